@@ -1,0 +1,1 @@
+"""Bytes to named, typed columns and back. Knows no regression."""

@@ -1,0 +1,121 @@
+"""How a column's cells become numbers: decided once, by a survey, then replayed."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from fitline.arrays import Flags, Floats
+from fitline.tables.dates import days_of, read_days, read_hours
+from fitline.tables.numbers import is_blank, is_missing, read_numbers
+from fitline.tables.table import Cells, fold, spell, tidy
+
+Kind = Literal["number", "date", "time", "category"]
+Style = Literal[".", ",", "dmy", "mdy", "clock"]
+STYLES: dict[Kind, tuple[Style, ...]] = {
+    "number": (".", ","),
+    "date": ("dmy", "mdy"),
+    "time": ("clock",),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    kind: Kind = "number"
+    style: Style | None = None  # None while no cell has told the styles of its kind apart.
+    unit: str = ""  # Written beside each number.
+
+    @property
+    def measure(self) -> str:
+        """What one step of the column's number means."""
+        fixed = {"date": "days since 1970-01-01 UTC", "time": "hours"}
+        return fixed.get(self.kind, self.unit)
+
+
+def native(cells: Cells) -> tuple[Kind, Floats] | None:
+    """The kind and values of cells that came with a type other than text."""
+    if isinstance(cells, np.ndarray):
+        return "number", cells
+    dtype = cells.dtype
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+        return "number", cells.cast(pl.Float64).to_numpy()
+    if dtype in (pl.Date, pl.Datetime):
+        return "date", days_of(cells)
+    if dtype in (pl.Time, pl.Duration):
+        return "time", cells.cast(pl.Duration("ns")).to_physical().to_numpy() / 3600e9
+    return None
+
+
+def text_of(cells: Cells) -> pl.Series:
+    series = pl.Series(cells, nan_to_null=True) if isinstance(cells, np.ndarray) else cells
+    if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Duration):
+        return pl.Series(values=list(map(spell, series.to_list())), dtype=pl.String)
+    return series.cast(pl.String)
+
+
+def read_as(text: pl.Series, style: Style, unit: str = "") -> Floats:
+    if style in STYLES["number"]:
+        return read_numbers(text, style, unit)
+    return read_hours(text) if style == "clock" else read_days(text, style)
+
+
+def read_values(
+    cells: Cells, column: Column, lenient: bool = False, prefer: Style | None = None
+) -> tuple[Floats, Flags | None]:
+    """The column's numbers, with NaN for none, and the cells that held something else.
+
+    With no settled style a cell must read the same in every style. If `lenient`, it is enough
+    that only one style reads it, or that `prefer` does.
+    """
+    if typed := native(cells):
+        kind, values = typed
+        if kind == column.kind:
+            return values, None
+        return np.full(len(values), np.nan), ~np.isnan(values)
+    text = text_of(cells)
+    styles = (column.style,) if column.style else STYLES[column.kind]
+    values = read_as(text, styles[0], column.unit)
+    if len(styles) == 2:
+        other = read_as(text, styles[1], column.unit)
+        either = np.where(np.isnan(values), other, np.where(np.isnan(other), values, np.nan))
+        values, first = np.where(values == other, values, either if lenient else np.nan), values
+        if prefer:
+            values = np.where(np.isnan(values), first if prefer == styles[0] else other, values)
+    unread = np.isnan(values)
+    if unread.any():
+        unread[unread] = ~is_blank(text.filter(unread))
+    return values, unread if unread.any() else None
+
+
+def level_key(level: str) -> tuple[float, str]:
+    """Equal for spellings of one level, and in the order of levels: 2 before 10 before text."""
+    key = fold(level)
+    return (float(key) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) else np.inf, key)
+
+
+def read_levels(cells: Cells) -> tuple[Floats, tuple[str, ...]]:
+    """Each cell's position among the levels, NaN if it is missing; and the levels.
+
+    A level takes its most frequent spelling.
+    """
+    text = text_of(cells)
+    if len(text) == 1:
+        spellings, codes = [cell for cell in text if cell is not None], np.zeros(1, np.intp)
+    else:
+        spellings = text.drop_nulls().unique().sort().to_list()
+        positions = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64)
+        codes = positions.fill_null(len(spellings)).to_numpy()
+    counts = np.bincount(codes, minlength=len(spellings))[: len(spellings)]
+    found: dict[str, int] = {}
+    levels: list[str] = []
+    recode = np.full(len(spellings) + 1, np.nan)
+    for position in np.argsort(-counts, kind="stable").tolist():
+        level = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", tidy(spellings[position]))  # 3.0 is 3.
+        if not is_missing(level):
+            recode[position] = code = found.setdefault(fold(level), len(found))
+            if code == len(levels):
+                levels.append(level)
+    return recode[codes], tuple(levels)

@@ -1,0 +1,88 @@
+"""Dates and times as numbers: days since 1970-01-01 UTC, or hours for a bare time."""
+
+import numpy as np
+import polars as pl
+
+from fitline.arrays import Floats
+from fitline.tables.numbers import trimmed
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:[a-z]{{0,3}}|ember|ruary|tember)"
+_CLOCK = (
+    r"(?<hour>[0-9]{1,4}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?"
+    r"\s*(?<half>[ap]m)?"
+)
+_ZONE = r"\s*(?:z|utc|gmt)?(?:(?<sign>[-+])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?"
+_DATE = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?<a>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th)?(?<mark>[-/.]|\.? )"
+    rf"(?<b>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th)?"
+    r"(?:(?:[-/.]|[.,]? )(?<c>[0-9]{1,4}))?"
+    rf"(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
+)
+
+
+def _number(field: str) -> pl.Expr:
+    return pl.col(field).cast(pl.Float64, strict=False)
+
+
+def _seconds() -> pl.Expr:
+    hour, half = _number("hour"), pl.col("half")
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    return (hour * 3600 + _number("minute") * 60 + _number("second").fill_null(0)).fill_null(0)
+
+
+def _fields(text: pl.Series, pattern: str) -> pl.DataFrame:
+    return trimmed(text).str.to_lowercase().str.extract_groups(pattern).struct.unnest()
+
+
+def read_hours(text: pl.Series) -> Floats:
+    """NaN where a cell is no time such as 13:45, 1:45:30 pm or 120:00."""
+    seconds = pl.when(pl.col("hour").is_not_null()).then(_seconds())
+    return np.divide(_fields(text, f"^{_CLOCK}$").select(seconds).to_series().to_numpy(), 3600)
+
+
+def read_days(text: pl.Series, order: str) -> Floats:
+    """NaN where a cell is no date. `order`, "dmy" or "mdy", decides what a cell leaves open."""
+    if (text.head(1).str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")).all():
+        for layout in ("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f"):
+            stamps = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+            if stamps.null_count() == text.null_count() and _since_year_1000(stamps):
+                return days_of(stamps)
+    return days_of(_fields(text, _DATE).select(_stamp(order)).to_series())
+
+
+def _since_year_1000(stamps: pl.Series) -> bool:
+    """%Y would also take the 01 of 01-02-03 for a year."""
+    return bool((stamps.dt.year() >= 1000).all())
+
+
+def _stamp(order: str) -> pl.Expr:
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    worded_a, worded_b = a.str.contains("[a-z]"), b.str.contains("[a-z]")
+    year_first = ~worded_a & (a.str.len_bytes() == 4)
+    month_first = worded_a | (~year_first & ~worded_b & (c.is_null() | (order == "mdy")))
+    year = pl.when(year_first).then(a).otherwise(pl.coalesce(c, b))
+    month = pl.when(month_first).then(a).otherwise(b)
+    day = pl.when(c.is_null()).then(pl.lit("1")).when(year_first).then(c).when(month_first).then(b)
+    # 2024.5 is a number, 5-10 a range and 1.2.10 a version.
+    dotted = pl.col("mark") == "."
+    short = c.is_not_null() & (year.str.len_bytes() == 2) & ~(dotted & (a.str.len_bytes() == 1))
+    plausible = (short | (year.str.len_bytes() == 4)) & ~(dotted & c.is_null())
+    century = pl.when(~short).then(pl.lit("")).when(year < "69").then(pl.lit("20"))
+    iso = pl.format(
+        "{}{}-{}-{}",
+        century.otherwise(pl.lit("19")),
+        year,
+        month.str.head(3).replace(_MONTHS, [str(number) for number in range(1, 13)]),
+        day.otherwise(a),
+    )
+    zone = _number("zone_hour") * 3600 + _number("zone_minute").fill_null(0) * 60
+    zone = pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone).fill_null(0)
+    midnight = iso.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
+    since = pl.duration(microseconds=((_seconds() - zone) * 1e6).round().cast(pl.Int64))
+    return pl.when(plausible & (_number("hour").fill_null(0) <= 24)).then(midnight + since)
+
+
+def days_of(stamps: pl.Series) -> Floats:
+    return np.divide(stamps.dt.epoch("us").to_numpy(), 86_400e6)

@@ -1,0 +1,150 @@
+"""What the first lines of a delimited text file show: separator, header and column types."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from fitline.errors import Refusal
+from fitline.tables.header import SAMPLE_ROWS, Header, find_header, is_comment, is_figure
+from fitline.tables.numbers import MISSING
+from fitline.tables.options import Reading
+from fitline.tables.table import fold
+
+_SEPARATORS = "\t;|,"  # A tie goes to the earlier one: a comma may be a decimal mark.
+_PLAIN = {
+    mark: re.compile(rf"[-+]?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?") for mark in ".,"
+}
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}|[-+]?\d+")  # Says nothing of the decimal mark.
+_ALIGNED = re.compile(r"\d\.?  +[-.\d]")
+csv.field_size_limit(1 << 30)  # `max_buffered_bytes` is the limit on a line.
+
+
+@dataclass(slots=True)
+class Dialect:
+    separator: str  # A space stands for any run of white space.
+    header: Header
+    skipped: int  # Lines above the data.
+    decimal: str | None  # As in `Table.decimal`.
+    numeric: list[bool]  # The columns that the parser may read as doubles itself.
+
+
+def split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's fields, with the number of lines read up to its end."""
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in rows:
+            yield rows.line_num, row
+    except csv.Error as error:
+        raise Refusal(
+            "malformed_csv", f"The text cannot be split into fields ({error}). Save it as CSV."
+        ) from None
+
+
+def sniff(block: bytes, reading: Reading) -> Dialect:
+    options = reading.options
+    lines, skipped = _sample(block, options.skip_rows)
+    separator = {"tab": "\t", "space": " "}.get(options.separator or "", options.separator)
+    if lines and (told := re.fullmatch(r'"?sep=([,;|\t])"?\s*', lines[0])):  # Excel's hint.
+        lines, skipped, separator = lines[1:], skipped + 1, separator or told[1]
+    separator = separator or _separator(lines, reading)
+    if block.count(b"\n", 0, 1 << 20) <= 1:
+        _refuse_flattened(lines, separator, reading)
+    if lines and separator != " " and '"' not in lines[0]:
+        limit_columns(reading, lines[0].count(separator) + 1)
+    numbered = list(split(lines, separator))
+    if separator == " ":
+        numbered = [(end, _rejoined(row)) for end, row in numbered]
+    rows = [row for _, row in numbered]
+    header = find_header(rows, reading)
+    limit_columns(reading, len(header.names))
+    skipped += numbered[header.first_row - 1][0] if header.first_row else 0
+    body = [row for row in rows[header.first_row :] if len(row) == len(header.names)]
+    columns = [set(cells).difference(MISSING) for cells in zip(*body, strict=True)]
+    decimal = options.decimal or _decimal(columns) or (";" if separator == ";" else None)
+    as_text = set(map(fold, reading.as_text))
+    plain = _PLAIN["," if decimal == "," else "."].fullmatch
+    numeric = [
+        not reading.verbatim
+        and not (as_text and (fold(name) in as_text or not header.named))
+        and all(map(plain, cells))
+        and not (decimal == ";" and any("." in cell for cell in cells))
+        for name, cells in zip(header.names, columns or [set()] * len(header.names), strict=True)
+    ]
+    return Dialect(separator, header, skipped, decimal, numeric)
+
+
+def limit_columns(reading: Reading, count: int) -> None:
+    reading.meter.limits.enforce("max_columns", count, "Columns", "Send only those that you use")
+
+
+def _rejoined(row: list[str]) -> list[str]:
+    """Splitting on spaces parts the "#" of a comment from its first word."""
+    return [f"# {row[1]}", *row[2:]] if len(row) > 1 and row[0] == "#" else row
+
+
+def _sample(block: bytes, skip: int) -> tuple[list[str], int]:
+    lines: list[str] = []
+    start = counted = 0
+    for number in range(skip + 100 * SAMPLE_ROWS):
+        end = block.find(b"\n", start) + 1
+        if not end or counted == SAMPLE_ROWS:
+            break
+        if number >= skip:
+            lines.append(block[start:end].decode().rstrip("\r\n").replace("\r", " ") + "\n")
+            counted += lines[-1][0] not in "#\n"
+        start = end
+    return lines, skip
+
+
+def _separator(lines: Sequence[str], reading: Reading) -> str:
+    """The separator that splits the most lines into the same number of fields."""
+    lines = [line for line in lines if line.strip() and not is_comment([line])] or lines
+    text = "".join(lines)
+    if 2 * sum(bool(_ALIGNED.search(line)) for line in lines[-5:]) > len(lines[-5:]) and not any(
+        separator in lines[-1].partition('"')[0] for separator in ";|,"
+    ):
+        return " "
+    present = [separator for separator in _SEPARATORS if separator in text]
+    if len(present) == 1 and present[0] in lines[-1] and present[0] in lines[0]:
+        return present[0]
+    agreeing = {separator: _agreeing(lines, separator) for separator in present}
+    best = max(present, key=agreeing.__getitem__, default=",")
+    if 3 * agreeing.get(best, 0) >= len(lines):
+        return best
+    one_column = set(map(fold, reading.expected)).intersection(map(fold, lines))
+    spaced = 2 * _agreeing(lines, " ") > len(lines) and any(map(is_figure, text.split()))
+    return " " if spaced and not one_column else best
+
+
+def _agreeing(lines: Sequence[str], separator: str) -> int:
+    widths = Counter(len(row) for _, row in split(lines, separator) if len(row) > 1)
+    return max(widths.values(), default=0)
+
+
+def _decimal(columns: Sequence[set[str]]) -> str | None:
+    """The mark that the cells of the file show, if they show just one."""
+    shown = {
+        mark
+        for mark, plain in _PLAIN.items()
+        for cells in columns
+        if any(
+            mark in cell and plain.fullmatch(cell) and not _GROUPED.fullmatch(cell)
+            for cell in cells
+        )
+    }
+    return shown.pop() if len(shown) == 1 else ";" if shown else None
+
+
+def _refuse_flattened(lines: Sequence[str], separator: str, reading: Reading) -> None:
+    fields = lines[0].split(separator if separator != " " else None) if len(lines) == 1 else []
+    if len(fields) > 1 and reading.options.header is not False and not is_figure(fields[0]):
+        raise Refusal(
+            "no_rows",
+            "The data is a single line: a header with no rows, or a file that lost its line "
+            "breaks. curl -d @file strips them, so use --data-binary @file. "
+            "For one row without names, pass header=false.",
+        )

@@ -1,0 +1,105 @@
+"""JSON arrays of numbers: `X`, `y` and the columns of a table."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from fitline.arrays import Floats
+from fitline.errors import Refusal, quote
+from fitline.limits import Meter
+from fitline.tables.jsontext import Span, Uncut, depth_of, limit_nesting, parse_piece
+from fitline.tables.table import Cells, cells_of
+
+try:
+    import simdjson
+except ImportError:  # It has no build for Python 3.14, where each piece goes through lists.
+    simdjson = None  # type: ignore[assignment]
+
+Matrix = Floats | tuple[Cells, ...]  # Flat or [rows, columns]; by column if a cell is no number.
+_NUMBERS = {int, float, bool, type(None)}
+
+
+def read_matrix(value: Span | list[Any], pointer: str, meter: Meter) -> Matrix:
+    """A list of numbers, or of rows of one length. A refusal names the first row that differs."""
+    if isinstance(value, list):
+        return _from_lists(value, pointer, meter, 0, None)
+    parser = simdjson.Parser() if simdjson else None
+    parts: list[Floats] = []
+    rows = 0
+    for piece in value.pieces():
+        meter.hold("numbers", 16 * sum(part.size for part in parts))
+        meter.check()
+        shape = parts[0].shape[1:] if parts else None
+        part: Matrix | None = _from_text(piece, parser) if parser else None
+        if not isinstance(part, np.ndarray) or shape not in (None, part.shape[1:]):
+            part = _from_lists(parse_piece(piece, meter), pointer, meter, rows, shape)
+        if isinstance(part, tuple):
+            raise Uncut
+        parts.append(part)
+        rows += len(part)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _from_text(piece: bytes, parser: Any) -> Floats | None:
+    """None unless the piece is plain numbers in a rectangle."""
+    try:
+        rows = parser.parse(piece)
+        values = np.frombuffer(rows.as_buffer(of_type="d"))
+        # as_buffer flattens any nesting, so the brackets must be those of the rows alone.
+        lists = np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("[")) - 1
+        if not lists:
+            return values
+        if lists == len(rows) and len(set(map(len, rows))) == 1 and values.size:
+            return values.reshape(lists, -1)
+    except (ValueError, TypeError, RuntimeError):
+        pass
+    return None
+
+
+def _from_lists(
+    rows: list[Any], pointer: str, meter: Meter, start: int, shape: tuple[int, ...] | None
+) -> Matrix:
+    if shape is None:
+        shape = (len(rows[0]),) if rows and type(rows[0]) is list else ()
+    if shape:
+        if len(rows) > 1 or start:
+            _check_lengths(rows, pointer, start, shape[0])
+        kinds = set(map(type, chain.from_iterable(rows)))
+    else:
+        kinds = set(map(type, rows))
+    if kinds <= _NUMBERS:
+        return np.array(rows, dtype=np.float64)
+    if list in kinds or dict in kinds:
+        limit_nesting(meter, depth_of(rows) + 1)
+        raise _nested(rows if shape else [[cell] for cell in rows], pointer, start, bool(shape))
+    return tuple(map(cells_of, zip(*rows, strict=True))) if shape else (cells_of(rows),)
+
+
+def _check_lengths(rows: list[Any], pointer: str, start: int, width: int) -> None:
+    for index, row in enumerate(rows, start):
+        if type(row) is not list or len(row) != width:
+            came = f"has {len(row)}" if type(row) is list else f"is {quote(row)}"
+            raise Refusal(
+                "ragged_row",
+                f"Expected {width} values in every row, as in the first, but row {index + 1} "
+                f"({pointer}/{index}) {came}. Write null for a missing value.",
+                {"pointer": f"{pointer}/{index}", "row": index},
+            )
+
+
+def _nested(rows: Sequence[list[Any]], pointer: str, start: int, matrix: bool) -> Refusal:
+    index, at, cell = next(
+        (index, at, cell)
+        for index, row in enumerate(rows, start)
+        for at, cell in enumerate(row)
+        if isinstance(cell, list | dict)
+    )
+    pointer = f"{pointer}/{index}/{at}" if matrix else f"{pointer}/{index}"
+    return Refusal(
+        "nested_value",
+        f"Expected a number in row {index + 1} ({pointer}) but got {quote(cell)}. Send a list "
+        "of numbers or a list of rows of numbers; records go in `data`.",
+        {"pointer": pointer, "row": index},
+    )

@@ -1,0 +1,43 @@
+"""What a user can say about a file when its content leaves a doubt."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from fitline.limits import Meter
+
+
+def _text_codec(name: str) -> str:
+    try:
+        b"    ".decode(name, "ignore")
+    except (LookupError, ValueError):
+        raise ValueError("expected a text encoding such as utf-8, cp1252 or gb18030") from None
+    return name
+
+
+class ReadOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    header: bool | None = Field(None, description="Whether the file has a row of column names.")
+    separator: Literal[",", ";", "|", "tab", "space"] | None = Field(
+        None, description="What separates the fields of a text file."
+    )
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    day_first: bool | None = Field(None, description="Whether 01/02/2024 is the 1st of February.")
+    encoding: Annotated[str, AfterValidator(_text_codec)] | None = Field(
+        None, description="The encoding of a text file."
+    )
+    skip_rows: int = Field(0, ge=0, le=10_000, description="Lines to skip at the top of the file.")
+    sheet: str | None = Field(None, description="The sheet of a workbook to read.")
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The user's options, and what the caller knows of the table that it is about to get."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    meter: Meter = field(default_factory=Meter)
+    expected: tuple[str, ...] = ()  # Column names; they tell the header from a title.
+    as_text: tuple[str, ...] = ()  # Columns in which 007 is not 7.
+    verbatim: bool = False  # Keep every cell as written, to hand it back.

@@ -1,0 +1,153 @@
+"""JSON tables: a list of records, an object of columns, and JSON Lines."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fitline.errors import Malformed, Refusal, quote
+from fitline.limits import MB
+from fitline.tables.dialect import limit_columns
+from fitline.tables.jsontext import Span, Uncut, depth_of, limit_nesting, parse, parse_piece
+from fitline.tables.matrices import read_matrix
+from fitline.tables.options import Reading
+from fitline.tables.streams import Stream, buffer, line_blocks
+from fitline.tables.table import Cells, Table, cells_of, cells_of_frame, tidy
+
+_NESTED = re.compile(rb'":\s*[\[{]')
+_TYPES = {float: pl.Float64, int: pl.Float64, str: pl.String}
+
+
+def read_data(data: Any, pointer: str, reading: Reading) -> list[Table]:
+    if isinstance(data, dict):
+        return [_from_columns(data, pointer, reading)]
+    if isinstance(data, Span):
+        tables = [_from_piece(piece, pointer, reading) for piece in data.pieces()]
+        names = tuple(dict.fromkeys(chain.from_iterable(table.names for table in tables)))
+        limit_columns(reading, len(names))
+        return [table.with_columns(names) for table in tables]
+    return [_from_records(data, pointer, reading)]
+
+
+def _from_columns(columns: dict[str, Any], pointer: str, reading: Reading) -> Table:
+    limit_columns(reading, len(columns))
+    cells: list[Cells] = []
+    for name, values in columns.items():
+        place = f"{pointer}/{name}"
+        if isinstance(values, Span):
+            flat = values.opener not in b"[{" and not reading.verbatim
+            column = read_matrix(values, place, reading.meter) if flat else None
+            if not isinstance(column, np.ndarray):
+                raise Uncut
+            cells.append(column)
+        elif isinstance(values, list):
+            cells.append(_column(values, reading))
+        else:
+            raise Refusal(
+                "invalid_table",
+                f"Expected a list of values at {quote(place)} but got {quote(values)}. "
+                'For one record, write "data": [{...}].',
+            )
+        if len(cells[-1]) != len(cells[0]):
+            raise Refusal(
+                "ragged_column",
+                f"Column {quote(name)} has {len(cells[-1])} values but column "
+                f"{quote(next(iter(columns)))} has {len(cells[0])}. Write null for a missing one.",
+                {"column": name},
+            )
+    return Table(tuple(map(tidy, columns)), tuple(cells) or np.empty((0, 0)))
+
+
+def _column(values: list[Any], reading: Reading) -> Cells:
+    if not {list, dict}.isdisjoint(map(type, values)):
+        limit_nesting(reading.meter, depth_of(values) + 2)
+    return cells_of(values)
+
+
+def _from_records(records: list[Any], pointer: str | None, reading: Reading) -> Table:
+    for index, record in enumerate(records):
+        if type(record) is not dict:
+            limit_nesting(reading.meter, depth_of(record) + 1)
+            raise Refusal(
+                "invalid_table",
+                f'Expected a record such as {{"size": 50}} in row {index + 1} but got '
+                f'{quote(record)}. Rows without names go in {{"X": [...]}}.',
+                {"row": index},
+            )
+    keys = dict.fromkeys(chain.from_iterable(records))
+    limit_columns(reading, len(keys))
+    buffer(reading.meter, 8 * len(keys) * len(records), "the table that the records fill")
+    names = tuple(map(tidy, keys))
+    if (
+        len(records) == 1
+        and not reading.verbatim
+        and set(map(type, records[0].values())) <= {int, float}
+    ):
+        return Table(names, np.array([list(records[0].values())], np.float64), pointer=pointer)
+    cells = tuple(_column([record.get(key) for record in records], reading) for key in keys)
+    return Table(names, cells or np.empty((0, 0)), pointer=pointer)
+
+
+def _from_piece(piece: bytes, pointer: str | None, reading: Reading) -> Table:
+    """Through polars if every record is like the first, which spares an object for each cell."""
+    reading.meter.check()
+    if len(piece) > MB // 16 and not reading.verbatim and not _NESTED.search(piece):
+        try:
+            first = parse(piece[1 : piece.index(b"}") + 1], reading.meter)
+            limit_columns(reading, len(first))
+            types = {key: _TYPES[type(value)] for key, value in first.items()}
+            buffer(
+                reading.meter, 8 * len(types) * piece.count(b"{"), "the table that the records fill"
+            )
+            frame = pl.read_json(piece, infer_schema_length=1, schema_overrides=types)
+            return Table(tuple(map(tidy, frame.columns)), cells_of_frame(frame), pointer=pointer)
+        except (
+            Malformed,
+            ValueError,
+            KeyError,
+            AttributeError,
+            TypeError,
+            pl.exceptions.PolarsError,
+        ):
+            pass
+    records = parse_piece(piece, reading.meter)
+    if set(map(type, records)) - {dict}:
+        raise Uncut  # Only the whole document shows which row it is.
+    return _from_records(records, pointer, reading)
+
+
+def read_lines(stream: Stream, reading: Reading) -> Iterator[Table]:
+    """A key that first appears in a later block adds a column from there on."""
+    names: tuple[str, ...] = ()
+    line = 1
+    for block in line_blocks(stream, reading.meter, quoted=False):
+        array = b"[%b]" % block.rstrip().replace(b"\n", b",")
+        try:
+            tables = [
+                _from_piece(piece, None, reading)
+                for piece in Span(array, 1, len(array) - 1).pieces()
+            ]
+        except Uncut:
+            tables = [_from_records(list(_records(block, line, reading)), None, reading)]
+        line += block.count(b"\n")
+        names = tuple(dict.fromkeys(chain(names, *(table.names for table in tables))))
+        limit_columns(reading, len(names))
+        yield from (replace(table.with_columns(names), sparse=True) for table in tables)
+
+
+def _records(block: bytes, first_line: int, reading: Reading) -> Iterable[Any]:
+    for number, line in enumerate(block.splitlines(), first_line):
+        try:
+            if line.strip():
+                yield parse(line, reading.meter)
+        except Malformed:
+            raise Malformed(
+                "malformed_json",
+                f"Line {number} is not one JSON record: {quote(line.decode()[:200])}. "
+                "JSON Lines has one {...} on each line, with no comma after it.",
+                {"line": number},
+            ) from None

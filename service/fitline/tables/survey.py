@@ -1,0 +1,97 @@
+"""What a column holds, judged from its cells. Surveys of blocks add up to that of the whole."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fitline.errors import Refusal, quote
+from fitline.tables.columns import STYLES, Column, Kind, Style, native, read_as, text_of
+from fitline.tables.numbers import is_blank, shared_unit
+from fitline.tables.options import ReadOptions
+from fitline.tables.table import Cells, Table
+
+
+@dataclass(slots=True)
+class Survey:
+    filled: int = 0
+    worded: bool = False  # Some cell is text, if only a mark such as "-".
+    readable: Counter[Style] = field(default_factory=Counter)
+    unit: str = ""
+    doubts: dict[Kind, tuple[str, str]] = field(default_factory=dict)  # A two-way cell, its place.
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.filled + other.filled,
+            self.worded or other.worded,
+            self.readable + other.readable,
+            self.unit or other.unit,
+            other.doubts | self.doubts,
+        )
+
+    def leader(self, kind: Kind) -> Style | None:
+        """The style that reads more cells than the other of its kind, if one does."""
+        first, *_, last = STYLES[kind] * 2
+        if self.readable[first] == self.readable[last]:
+            return None
+        return first if self.readable[first] > self.readable[last] else last
+
+
+def survey(cells: Cells, table: Table) -> Survey:
+    if typed := native(cells):
+        kind, values = typed
+        filled = len(values) - int(np.count_nonzero(np.isnan(values)))
+        fractions = kind == "number" and np.nan_to_num(values - np.trunc(values)).any()
+        mark: Style = "," if table.decimal == "," else "."
+        styles = (mark,) if fractions else STYLES[kind]
+        return Survey(filled, readable=Counter(dict.fromkeys(styles, filled)))
+    text = text_of(cells)
+    filled = len(text) - int(np.count_nonzero(is_blank(text)))
+    found = Survey(filled, worded=text.null_count() < len(text))
+    if not text.str.contains(r"(?i)[0-9]|^\s*(?:true|false)\s*$").any():
+        return found
+    found.unit = shared_unit(text)
+    for kind, styles in STYLES.items():
+        readings = [read_as(text, style, found.unit) for style in styles]
+        for style, values in zip(styles, readings, strict=True):
+            found.readable[style] = int(np.count_nonzero(~np.isnan(values)))
+        for row in np.flatnonzero(np.abs(readings[0] - readings[-1]) > 0)[:1].tolist():
+            found.doubts[kind] = (text[row], table.place(row))
+        if any(found.readable[style] == filled for style in styles):
+            break
+    return found
+
+
+def settle(name: str, found: Survey, options: ReadOptions, file_decimal: str | None) -> Column:
+    """The column that a survey shows. It is numeric if half its cells are; the rest are strays."""
+    count = {kind: max(found.readable[style] for style in STYLES[kind]) for kind in STYLES}
+    kind = max(count, key=count.__getitem__)
+    if 2 * count[kind] < found.filled:
+        return Column(name, "category")
+    style = chosen_style(kind, options) or found.leader(kind)
+    if style is None and kind in found.doubts:
+        style = _break_tie(name, kind, *found.doubts[kind], file_decimal)
+    return Column(name, kind, style, found.unit if kind == "number" else "")
+
+
+def chosen_style(kind: Kind, options: ReadOptions) -> Style | None:
+    if kind == "date" and options.day_first is not None:
+        return "dmy" if options.day_first else "mdy"
+    return options.decimal if kind == "number" else None
+
+
+def _break_tie(name: str, kind: Kind, cell: str, place: str, file_decimal: str | None) -> Style:
+    if kind == "number" and file_decimal == ",":
+        return ","
+    if kind == "number" and (file_decimal == "." or (file_decimal is None and "," not in cell)):
+        return "."
+    either, remedy = {
+        "number": ("a decimal or a thousands mark", "decimal=. or decimal=,"),
+        "date": ("the day or the month first", "day_first=true or day_first=false"),
+    }[kind]
+    raise Refusal(
+        f"ambiguous_{kind}",
+        f"Column {quote(name)} has {quote(cell)} in {place}, which could have {either}, "
+        f"and no other cell tells which. Pass {remedy} to settle it.",
+        {"column": name},
+    )

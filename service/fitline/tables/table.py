@@ -1,0 +1,190 @@
+"""A block of rows with named columns."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, time, timedelta
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fitline.arrays import Floats, Ints
+from fitline.errors import Refusal, listing, quote, suggestion
+
+Cells = Floats | pl.Series
+BLOCK_CELLS = 1 << 19  # 4 MB of doubles: stays in cache, yet outweighs the overhead per block.
+
+
+def fold(text: str) -> str:
+    """The form in which names and levels are compared: no case, spacing or accent encoding."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\0", "").split())
+
+
+def tidy(text: str) -> str:
+    """The form in which names and levels are shown."""
+    return unicodedata.normalize("NFC", text).replace("\0", "").strip()
+
+
+@lru_cache(maxsize=32)
+def default_names(width: int) -> tuple[str, ...]:
+    return tuple(f"x{position}" for position in range(width))
+
+
+def unnamed(position: int) -> str:
+    """The name of a column whose header cell is empty. pandas users know it."""
+    return f"Unnamed: {position}"
+
+
+def block_rows(width: int) -> int:
+    return max(BLOCK_CELLS // max(width, 1), min(2048, 8 * BLOCK_CELLS // max(width, 1)))
+
+
+@dataclass(slots=True)
+class Table:
+    names: tuple[str, ...]
+    cells: Floats | tuple[Cells, ...]  # One matrix if all are numbers, else column by column.
+    named: bool = True
+    start: int = 0  # Index of the first row in the whole input.
+    lines: Ints | None = None  # The line of the file that each row is on.
+    pointer: str | None = None  # JSON pointer to the list of rows.
+    decimal: str | None = None  # The mark that the rest of the file shows, or ";" for a doubt.
+    flat: bool = False  # Sent as a flat list: one column, or perhaps one row.
+    textual: bool = False  # From a format that has no types, so text may be numbers.
+    sparse: bool = False  # Made of records, so a column that it lacks is missing values.
+    beside: dict[str, Cells] = field(default_factory=dict)  # `y` and `sample_weight` next to `X`.
+
+    def __len__(self) -> int:
+        return len(self.cells[0] if isinstance(self.cells, tuple) else self.cells)
+
+    def size(self) -> int:
+        """Bytes in memory."""
+        parts = self.cells if isinstance(self.cells, tuple) else (self.cells,)
+        size = sum(
+            at.nbytes if isinstance(at, np.ndarray) else 16 * len(at) + at.estimated_size()
+            for at in parts
+        )
+        return int(size) + 8 * len(self)
+
+    def column(self, position: int) -> Cells:
+        return self.cells[position] if isinstance(self.cells, tuple) else self.cells[:, position]
+
+    def slice(self, first: int, count: int) -> "Table":
+        if first == 0 and count >= len(self):
+            return self
+        span = slice(first, first + count)
+        cells = self.cells
+        return replace(
+            self,
+            cells=tuple(column[span] for column in cells)
+            if isinstance(cells, tuple)
+            else cells[span],
+            start=self.start + first,
+            lines=None if self.lines is None else self.lines[span],
+            beside={key: column[span] for key, column in self.beside.items()},
+        )
+
+    def as_row(self) -> "Table":
+        """A flat list as one row."""
+        cells = self.cells
+        row = (
+            tuple(cells[0][at : at + 1] for at in range(len(self)))
+            if isinstance(cells, tuple)
+            else cells.T
+        )
+        return replace(self, names=default_names(len(self)), cells=row, flat=False)
+
+    def with_columns(self, names: tuple[str, ...]) -> "Table":
+        """These columns in this order, with missing values for any that the table lacks."""
+        if names == self.names:
+            return self
+        empty = np.broadcast_to(np.nan, len(self))
+        found = {name: self.column(position) for position, name in enumerate(self.names)}
+        return replace(self, names=names, cells=tuple(found.get(name, empty) for name in names))
+
+    def blocks(self) -> Iterator["Table"]:
+        step = block_rows(len(self.names))
+        return (self.slice(first, step) for first in range(0, len(self), step))
+
+    def place(self, row: int, pointer: str | None = None) -> str:
+        """Where a row is, for a message."""
+        index = self.start + row
+        if self.lines is not None:
+            return f"row {index + 1} (line {self.lines[row]})"
+        if (pointer := pointer or self.pointer) is not None:
+            return f"row {index + 1} ({pointer}/{index})"
+        return f"row {index + 1} (index {index})"
+
+    def find(self, wanted: Sequence[str]) -> list[int]:
+        """The position of each wanted column: by its exact name or, failing that, a folded one."""
+        positions = {name: position for position, name in enumerate(self.names)}
+        if len(positions) == len(self.names) and all(name in positions for name in wanted):
+            return [positions[name] for name in wanted]
+        alike = defaultdict(list)
+        for position, name in enumerate(self.names):
+            alike[fold(name)].append(position)
+        return [self._only(name, alike[fold(name)]) for name in wanted]
+
+    def _only(self, name: str, alike: list[int]) -> int:
+        found = [position for position in alike if self.names[position] == name] or alike
+        if len(found) > 1:
+            raise Refusal(
+                "duplicate_column",
+                f"Columns {found[0] + 1} and {found[1] + 1} are both called {quote(name)}. "
+                "Rename one of them.",
+                {"column": name},
+            )
+        if not found:
+            hint = "" if self.named else " If the first row holds the names, pass header=true."
+            raise Refusal(
+                "unknown_column",
+                f"There is no column {quote(name)}.{suggestion(name, self.names)} "
+                f"The columns are {listing(self.names)}.{hint}",
+                {"column": name},
+            )
+        return found[0]
+
+
+def spell(value: Any) -> str | None:
+    """One Python value as the text that a file would hold."""
+    match value:
+        case None | str():
+            return value
+        case bool():
+            return "true" if value else "false"
+        case float():
+            # Three decimals could pass for a thousands group; a fourth cannot.
+            text = repr(value).removesuffix(".0")
+            return None if value != value else text + "0" * (text[-4:-3] == ".")
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            seconds = value.total_seconds()
+            return f"{seconds // 3600:.0f}:{seconds % 3600 // 60:02.0f}:{seconds % 60:09.6f}"
+    return str(value)
+
+
+def cells_of(values: Sequence[Any]) -> Cells:
+    """A column from Python values: typed if they are all of one kind, else as text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {str}:
+        return pl.Series(values=values, dtype=pl.String)
+    if kinds == {bool}:
+        return pl.Series(values=values, dtype=pl.Boolean)
+    if kinds == {int} and max(abs(value or 0) for value in values) < 2**63:
+        return pl.Series(values=values, dtype=pl.Int64)
+    if kinds <= {float} or (kinds == {int, float} and _fit_doubles(values)):
+        return np.array(values, dtype=np.float64)
+    return pl.Series(values=list(map(spell, values)), dtype=pl.String)
+
+
+def _fit_doubles(values: Sequence[Any]) -> bool:
+    return all(abs(value) < 2**1023 for value in values if type(value) is int)
+
+
+def cells_of_frame(frame: pl.DataFrame) -> Floats | tuple[Cells, ...]:
+    if all(dtype == pl.Float64 for dtype in frame.dtypes):
+        return frame.to_numpy()
+    return tuple(frame.get_columns())

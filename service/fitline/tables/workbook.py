@@ -1,0 +1,115 @@
+"""xlsx workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook
+
+from fitline.errors import Malformed, Refusal, listing, quote, suggestion
+from fitline.limits import MB, Meter
+from fitline.tables.dialect import limit_columns
+from fitline.tables.header import SAMPLE_ROWS, find_header, no_rows
+from fitline.tables.options import Reading
+from fitline.tables.streams import Stream, buffer, limit_body
+from fitline.tables.table import Table, cells_of, fold, spell
+
+_CELL_REFERENCE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)([0-9]{1,12})""")
+_CELL_BYTES = 32  # What the parser takes for each cell of a sheet's rectangle, filled or not.
+
+
+def read_workbook(stream: Stream, reading: Reading) -> Iterator[Table]:
+    data = io.BytesIO(stream.whole("a workbook"))
+    try:
+        _admit(data, reading.meter)
+        data.seek(0)
+        book = CalamineWorkbook.from_filelike(data)
+        sheets = {name: _rows(book, name, reading) for name in _sheet_names(book, reading)}
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, CalamineError):
+        raise Malformed(
+            "malformed_xlsx",
+            "The body is a zip file but no readable xlsx workbook. Unzip it, or save it again as "
+            "xlsx or CSV. With curl, send it with --data-binary, not -d.",
+        ) from None
+    tables = {name: _table(rows, reading) for name, rows in sheets.items() if len(rows) > 0}
+    yield _choose({name: table for name, table in tables.items() if len(table)}, reading)
+
+
+def _admit(data: io.BytesIO, meter: Meter) -> None:
+    """Refuse a workbook that is small only while it is packed."""
+    with zipfile.ZipFile(data) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limit_body(meter, size)
+        buffer(meter, size, "the unpacked workbook")
+        for member in archive.infolist():
+            height = width = 0
+            with archive.open(member) as file:  # It fails if the stated size is not true.
+                tail = b""
+                while chunk := file.read(MB):
+                    found = _CELL_REFERENCE.findall(tail + chunk) or [(b"", b"0")]
+                    letters, digits = map(set, zip(*found, strict=True))
+                    height = max(height, *map(int, digits))
+                    width, tail = max(width, *map(_column_number, letters)), chunk[-64:]
+            size = max(size, height * width * _CELL_BYTES)
+            buffer(meter, size, "the rectangle of a sheet")
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((code - 64) * 26**power for power, code in enumerate(letters.upper()[:8][::-1]))
+
+
+def _sheet_names(book: CalamineWorkbook, reading: Reading) -> list[str]:
+    wanted = reading.options.sheet
+    names = [name for name in book.sheet_names if wanted is None or fold(name) == fold(wanted)]
+    if wanted is not None and not names:
+        raise Refusal(
+            "unknown_sheet",
+            f"There is no sheet {quote(wanted)}.{suggestion(wanted, book.sheet_names)} "
+            f"The sheets are {listing(book.sheet_names)}.",
+        )
+    return names
+
+
+def _rows(book: CalamineWorkbook, name: str, reading: Reading) -> dict[int, list[Any]]:
+    """The rows that hold something, by their number in the sheet."""
+    sheet = book.get_sheet_by_name(name)
+    if sheet.start is None:
+        return {}
+    limit_columns(reading, sheet.width)
+    return {
+        number: [None if cell == "" else cell for cell in row]
+        for number, row in enumerate(sheet.iter_rows(), 1)
+        if number > reading.options.skip_rows and row.count("") < len(row)
+    }
+
+
+def _table(numbered: dict[int, list[Any]], reading: Reading) -> Table:
+    rows = list(numbered.values())
+    sample = [[spell(cell) or "" for cell in row] for row in rows[:SAMPLE_ROWS]]
+    header = find_header(sample, reading)
+    body = rows[header.first_row :]
+    cells = tuple(cells_of([row[at] for row in body]) for at in range(len(header.names)))
+    lines = np.array(list(numbered)[header.first_row :], dtype=np.intp)
+    return Table(header.names, cells, header.named, lines=lines)
+
+
+def _choose(tables: dict[str, Table], reading: Reading) -> Table:
+    """The sheet with the most of the expected columns, then the one that is a table at all."""
+    if not tables:
+        raise no_rows()
+    wanted = set(map(fold, reading.expected))
+    merit = {
+        name: (len(wanted.intersection(map(fold, table.names))), len(table.names) > 1)
+        for name, table in tables.items()
+    }
+    best = [name for name in tables if merit[name] == max(merit.values())]
+    if len(best) > 1:
+        raise Refusal(
+            "ambiguous_sheet",
+            f"The sheets {listing(best)} could each be the data. Choose one with sheet=NAME.",
+        )
+    return tables[best[0]]
