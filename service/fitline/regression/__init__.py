@@ -1,0 +1,1 @@
+"""Tables to models, and models to predictions. Knows no HTTP or SQL."""

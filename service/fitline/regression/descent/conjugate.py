@@ -1,0 +1,39 @@
+"""`auto` on a smooth cost: conjugate gradients, then preconditioned steps to finish."""
+
+import math
+from collections.abc import Callable, Iterator
+
+from fitline.arrays import Floats
+from fitline.regression.descent.cost import Cost
+from fitline.regression.descent.curvature import Curvature
+from fitline.regression.wide import Wide
+
+
+def conjugate_gradients(cost: Cost, w: Floats, steps: int) -> Iterator[Floats]:
+    downhill = direction = -cost.gradient(w)
+    size = first = downhill @ downhill
+    for _ in range(min(steps, len(w))):
+        turned = cost.hessian @ direction
+        if not size > 1e-20 * first or not (bend := direction @ turned) > 1e-12 * (
+            direction @ direction
+        ):
+            return
+        w, downhill = w + size / bend * direction, downhill - size / bend * turned
+        previous, size = size, downhill @ downhill
+        direction = downhill + size / previous * direction
+        yield w
+
+
+def preconditioned(
+    w: Wide, gradient: Callable[[Wide], Floats], curvature: Curvature
+) -> tuple[list[Wide], float]:
+    """Steps on the wide gradient while they shrink; and the length of the one not taken."""
+    path: list[Wide] = []
+    previous = math.inf
+    while True:
+        step = curvature.solve(gradient(w))
+        length = math.sqrt(step @ step)
+        if not 1e-25 * math.sqrt(w.hi @ w.hi + 1) < length < previous / 2:
+            return path, length
+        w, previous = w + Wide.of(-step), length
+        path.append(w)

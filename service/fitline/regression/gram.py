@@ -1,0 +1,85 @@
+"""Cross-products of terms: forming them at the precision they need, and factoring them."""
+
+import numpy as np
+
+from fitline.arrays import Floats
+from fitline.regression.design import Design
+from fitline.regression.rows import Rows
+from fitline.regression.wide import Wide
+
+_CACHED_CELLS = 1 << 16
+_SAFE_PIVOT = 1e-4  # The least share of a term that earlier terms may leave unexplained.
+_SAFE_RESIDUAL = 1e-6  # The same for the target, on which only the residual's digits depend.
+
+
+def chunk_rows(width: int) -> int:
+    return max(_CACHED_CELLS // width, 1024)
+
+
+def cross_products(design: Design, rows: Rows, y: Floats) -> Floats:
+    """Of [constant, terms, y], in doubles."""
+    width = len(design.terms) + 1
+    step = chunk_rows(width)
+    gram = np.zeros((width, width))
+    by_row = design.linear and rows.x.flags.c_contiguous
+    buffer = np.empty((min(step, len(rows)), width), order="C" if by_row else "F")
+    for first in range(0, len(rows), step):
+        span = slice(first, first + step)
+        block = buffer[: len(rows) - first]
+        block[:, 0], block[:, -1] = 1, y[span]
+        design.expand(rows.x[span], block[:, 1:-1])
+        if rows.weights is not None:
+            block *= np.sqrt(rows.weights[span, None])
+        gram += block.T @ block
+    return gram
+
+
+def wide_cross_products(design: Design, rows: Rows, y: Wide) -> Wide:
+    """The same with twice the digits, at several times the cost."""
+    width = len(design.terms) + 1
+    step = chunk_rows(4 * width)
+    gram = None
+    for first in range(0, len(rows), step):
+        span = slice(first, first + step)
+        x = np.asfortranarray(rows.x[span])
+        block = Wide.of(np.zeros((width, len(x))))
+        block.hi[0], block[-1] = 1, y[span]
+        design.expand_wide(x, block[1:-1].T)
+        weighted = block if rows.weights is None else block * Wide.of(rows.weights[span])
+        gram = weighted.dot(block) if gram is None else gram + weighted.dot(block)
+    assert gram is not None
+    return gram
+
+
+def safe_factor(gram: Floats) -> Floats | None:
+    """Cholesky's factor, if it shows that doubles lose too few digits to matter."""
+    size = np.sqrt(gram.diagonal())
+    blank = size == 0
+    scale = size + blank
+    unit = gram / scale / scale[:, None]
+    np.fill_diagonal(unit, 1)
+    try:
+        lower = np.linalg.cholesky(unit)
+    except np.linalg.LinAlgError:
+        return None
+    pivots = lower.diagonal() ** 2
+    safe = pivots[:-1].min() >= _SAFE_PIVOT and pivots[-1] >= _SAFE_RESIDUAL
+    return lower.T * size if safe else None
+
+
+def factor(gram: Wide) -> Floats:
+    """F with FᵀF = gram, as accurate as a QR factor of the rows would be."""
+    if (quick := safe_factor(gram.hi)) is not None:
+        return quick
+    # Eigenvectors in doubles make the matrix well-conditioned; its wide product with them then
+    # keeps the small eigenvalues that doubles alone would lose.
+    present = gram.hi.diagonal() > 0
+    size = np.ldexp(1.0, np.frexp(np.sqrt(np.abs(gram.hi.diagonal())))[1])
+    unit = gram.scaled(1 / size).scaled(1 / size[:, None])
+    values, vectors = np.linalg.eigh(unit.hi)
+    roots = np.sqrt(np.maximum(values, 1e-14 * values[-1]))
+    whiten = Wide.of((vectors / roots).T)
+    values, turn = np.linalg.eigh(whiten.dot(whiten.dot(unit)).hi)
+    inner = np.sqrt(np.maximum(values, 0))[:, None] * turn.T
+    result: Floats = (inner * roots) @ vectors.T * (size * present)
+    return result

@@ -1,0 +1,76 @@
+"""The options of a fit."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Names = Annotated[list[str], Field(max_length=100_000)]
+
+
+class FitOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    target: str | None = Field(None, description="The column to predict.")
+    features: Names | None = Field(
+        None, min_length=1, description="The columns to predict from; by default all usable ones."
+    )
+    weight_column: str | None = Field(None, description="The column of row weights.")
+    categorical: Names = Field([], description="Further columns to read as categories.")
+    missing: Literal["drop", "mean", "error"] = Field(
+        "drop", description="What to do with a row that lacks a value."
+    )
+
+    degree: Annotated[int, Field(ge=1, le=30)] | Literal["auto"] = Field(
+        1, description="Highest power of each numeric feature, or auto to cross-validate it."
+    )
+    interactions: bool = Field(False, description="Add products of numeric features.")
+    fit_intercept: bool = Field(True, description="Fit a constant term.")
+    alpha: Annotated[float, Field(ge=0, le=1e100)] | Literal["auto"] = Field(
+        0.0, description="Strength of the penalty, or auto to cross-validate it."
+    )
+    l1_ratio: float = Field(0.0, ge=0, le=1, description="0 is ridge, 1 is lasso.")
+    normalize: bool = Field(True, description="Descend and penalise on standardised terms.")
+
+    optimizer: Literal["auto", "gd"] | None = Field(
+        None, description="gd if learning_rate or momentum is given, else auto."
+    )
+    learning_rate: float | None = Field(
+        None, gt=0, description="Step of gd; by default from the data's curvature."
+    )
+    momentum: float | None = Field(None, ge=0, lt=1, description="Heavy-ball term of gd.")
+    num_iterations: int = Field(1000, ge=1, le=10**15, description="Steps of gd; a cap for auto.")
+    tolerance: float | None = Field(
+        None, ge=0, description="Stop once the gradient is below this share of the first one."
+    )
+    target_cost: float | None = Field(None, ge=0, description="Stop once the cost is below this.")
+    init: Literal["zeros", "random"] = Field("zeros", description="Where descent starts.")
+
+    test_size: float = Field(0.0, ge=0, lt=1, description="Share of rows held out.")
+    cv: int | None = Field(None, ge=2, le=1000, description="Number of cross-validation folds.")
+    shuffle: bool = Field(True, description="Hold out random rows, not the last ones.")
+    seed: int = Field(0, ge=0, lt=2**53, description="Drives splits and a random start.")
+
+    confidence: float = Field(0.95, gt=0, lt=1, description="Level of the confidence limits.")
+    keep_sample: bool = Field(True, description="Keep a sample of rows with the model, for plots.")
+
+    @model_validator(mode="after")
+    def _rate_needs_gd(self) -> Self:
+        if self.optimizer == "auto" and (self.learning_rate is not None or self.momentum):
+            raise ValueError(
+                "optimizer auto picks its own step and momentum. Leave out learning_rate and "
+                "momentum, or choose optimizer gd"
+            )
+        return self
+
+    @property
+    def method(self) -> Literal["auto", "gd"]:
+        tuned = self.learning_rate is not None or self.momentum is not None
+        return self.optimizer or ("gd" if tuned else "auto")
+
+    @property
+    def chooses(self) -> bool:
+        return "auto" in (self.degree, self.alpha)
+
+    @property
+    def folds(self) -> int:
+        return self.cv or (5 if self.chooses else 1)

@@ -1,0 +1,129 @@
+"""Passes over the rows. Each runs on one shard, here or on a cluster, and the results add up."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from fitline.arrays import Floats, Ints
+from fitline.regression.gram import chunk_rows
+from fitline.regression.model import Sample
+from fitline.regression.rows import Gaps, Rows, read_rows
+from fitline.regression.schema import Misread, Schema
+from fitline.regression.splits import Split
+from fitline.regression.summariser import Summariser
+from fitline.regression.summary import Summary
+from fitline.tables.options import ReadOptions
+from fitline.tables.table import Table
+
+Result = TypeVar("Result")
+
+
+class Source(Protocol):
+    """Rows in shards, in a fixed order, that can be read more than once."""
+
+    @property
+    def shards(self) -> int: ...
+
+    def head(self) -> Table:
+        """The first block of the first shard."""
+
+    def map(self, task: Callable[[int, Iterable[Table]], Result]) -> list[Result]:
+        """The task's result for each shard's number and blocks."""
+
+
+@dataclass(frozen=True, slots=True)
+class Local:
+    tables: Iterable[Table]
+    shards: int = 1
+
+    def head(self) -> Table:
+        return next(iter(self.tables))
+
+    def map(self, task: Callable[[int, Iterable[Table]], Result]) -> list[Result]:
+        return [task(0, self.tables)]
+
+
+@dataclass(slots=True)
+class RowReader:
+    schema: Schema
+    missing: str
+    later: ReadOptions | None = None  # Set for rows sent to a fitted model.
+    keys: tuple[str, ...] = ()  # All that the records were found to have.
+
+    def __call__(self, tables: Iterable[Table]) -> Iterator[tuple[Rows, Gaps]]:
+        for table in tables:
+            if table.sparse and self.keys:
+                if len(table.names) > len(self.keys):
+                    raise Misread(
+                        "new_column", "A later record has a key that the first ones lack."
+                    )
+                table = table.with_columns(self.keys)
+            yield read_rows(table, self.schema, self.missing, self.later)
+
+
+def count(reader: RowReader, shard: int, tables: Iterable[Table]) -> int:
+    return sum(len(rows) for rows, _ in reader(tables))
+
+
+def summarise(
+    reader: RowReader,
+    summariser: Summariser,
+    split: Split,
+    starts: Sequence[int],
+    shard: int,
+    tables: Iterable[Table],
+) -> tuple[Summary | None, Gaps]:
+    summary, gaps, start = None, Gaps(), starts[shard]
+    for rows, more in reader(tables):
+        gaps = gaps + more if more.counts else gaps
+        if len(rows):
+            summary = summariser.add(summary, rows, split.parts(start, len(rows)))
+            start += len(rows)
+    return summary, gaps
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    """The second pass, for what no summary holds: absolute errors, and a sample of rows."""
+
+    reader: RowReader
+    frame: Summary  # Without its parts.
+    split: Split
+    starts: Sequence[int]
+    misfits: Floats  # A column for the model; then, with folds, one for each fold's model.
+    sampled: Ints  # Sorted row indices.
+
+    def __call__(self, shard: int, tables: Iterable[Table]) -> tuple[Floats, list[Sample]]:
+        """Sums of absolute errors by part: the model's in row 0, the folds' models' in row 1."""
+        design, folds = self.frame.design, self.split.folds
+        sums, samples, start = np.zeros((2, folds + 1)), [], self.starts[shard]
+        for rows, _ in self.reader(tables):
+            x, parts = design.recode(rows.x, rows.levels), self.split.parts(start, len(rows))
+            for row, errors in enumerate(self._errors(x, rows.y, parts)):
+                errors = errors if rows.weights is None else errors * rows.weights
+                if parts is None:
+                    sums[row, 0] += errors.sum()
+                else:
+                    sums[row] += np.bincount(parts, errors, folds + 1)
+            first, last = self.sampled.searchsorted((start, start + len(rows)))
+            if len(chosen := self.sampled[first:last] - start):
+                held = np.zeros(len(chosen)) if parts is None else 1.0 * (parts[chosen] == folds)
+                samples.append(Sample(x[chosen], design.levels, rows.y[chosen], held))
+            start += len(rows)
+        return sums, samples
+
+    def _errors(self, x: Floats, y: Floats, parts: Ints | None) -> Floats:
+        design, misfits = self.frame.design, self.misfits
+        errors = np.empty((min(misfits.shape[1], 2), len(y)))
+        step = chunk_rows(len(misfits))
+        for first in range(0, len(y) if misfits.size else 0, step):
+            span = slice(first, first + step)
+            values = design.expand(x[span]) @ misfits[1:-1] + misfits[0]
+            errors[0, span] = values[:, 0]
+            if len(errors) == 2 and parts is not None:
+                own = np.minimum(parts[span] + 1, misfits.shape[1] - 1)
+                errors[1, span] = values[np.arange(len(values)), own]
+        errors -= (y - self.frame.target_centre) / self.frame.target_scale
+        return np.abs(errors, out=errors)

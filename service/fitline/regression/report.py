@@ -1,0 +1,94 @@
+"""The shape of what a fit reports. A figure that is undefined is null."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import WithJsonSchema
+from typing_extensions import TypedDict
+
+from fitline.arrays import Floats
+from fitline.errors import Notice
+from fitline.tables.columns import Kind
+
+Vector = Annotated[Floats, WithJsonSchema({"type": "array", "items": {"type": "number"}})]
+
+
+class Metrics(TypedDict):
+    rows: int
+    mse: float | None
+    rmse: float | None
+    mae: float | None
+    r2: float | None
+
+
+class AllMetrics(TypedDict):
+    train: Metrics
+    test: Metrics | None
+    cv: Metrics | None
+
+
+class Candidate(TypedDict):
+    """Its mean squared error over the folds, and the standard error of that mean."""
+
+    degree: int
+    alpha: float
+    mse: float | None
+    std_error: float | None
+
+
+class Training(TypedDict):
+    optimizer: Literal["auto", "gd"]
+    initial_cost: float | None
+    iterations: int
+    converged: bool
+    stop_reason: str
+    optimality_gap: float | None
+    options: dict[str, Any]
+    candidates: list[Candidate] | None
+
+
+class Estimate(TypedDict):
+    std_error: float | None
+    t: float | None
+    p_value: float | None
+    lower: float | None
+    upper: float | None
+
+
+class Inference(TypedDict):
+    residual_std: float
+    df_residual: int
+    confidence: float
+    adjusted_r2: float | None
+    f: float | None
+    f_p_value: float | None
+    aic: float | None
+    bic: float | None
+    intercept: Estimate | None
+    coefficients: list[Estimate]
+
+
+class Feature(TypedDict):
+    """`low` and `high` bound the training rows, in `unit`. The first level is the reference."""
+
+    name: str
+    kind: Kind
+    unit: str | None
+    low: float | None
+    high: float | None
+    levels: list[str] | None
+
+
+class Report(TypedDict):
+    target: str
+    features: list[str]
+    equation: str
+    intercept: float
+    terms: list[str]
+    coefficients: Vector
+    metrics: AllMetrics
+    cost_history: Vector
+    training: Training
+    inference: Inference | None
+    inference_note: str | None
+    columns: list[Feature]
+    warnings: list[Notice]

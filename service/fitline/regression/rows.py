@@ -1,0 +1,182 @@
+"""Labelled rows that are fit to train on: finite, complete as far as asked, of positive weight."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fitline.arrays import Flags, Floats, Ints
+from fitline.errors import Notice, Refusal, quote
+from fitline.regression.features import Levels, aligned, read_column, read_features
+from fitline.regression.schema import Misread, Schema
+from fitline.tables.columns import Column, text_of
+from fitline.tables.options import ReadOptions
+from fitline.tables.table import Cells, Table
+
+LARGEST = 1e150  # Its square is still a double.
+ROWS_LISTED = 100
+_TOTAL = re.compile(r"(?i)\s*(?:(?:grand |sub)?totals?|summe?|gesamt):?\s*")
+
+
+@dataclass(slots=True)
+class Rows:
+    x: Floats
+    levels: Levels
+    y: Floats
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: slice | Ints) -> "Rows":
+        if isinstance(rows, slice) or self.x.flags.c_contiguous:
+            x = self.x[rows]
+        else:
+            x = self.x.T.take(rows, axis=1).T
+        return Rows(
+            x, self.levels, self.y[rows], None if self.weights is None else self.weights[rows]
+        )
+
+
+@dataclass(slots=True)
+class Gaps:
+    """The missing values met so far."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    dropped: int = 0
+    rows: list[int] = field(default_factory=list)
+
+    def __add__(self, other: "Gaps") -> "Gaps":
+        rows = (self.rows + other.rows)[:ROWS_LISTED]
+        return Gaps(self.counts + other.counts, self.dropped + other.dropped, rows)
+
+    def notices(self, missing: str) -> list[Notice]:
+        if not self.counts:
+            return []
+        counts = ", ".join(
+            f"{count} in {quote(name)}" for name, count in self.counts.most_common(12)
+        )
+        done = {
+            "drop": f"{self.dropped} rows were left out. missing=mean would fill features in.",
+            "mean": f"Features were filled in with their training mean; {self.dropped} rows with "
+            "no target or weight were left out.",
+        }
+        return [
+            Notice(
+                code="missing_values",
+                message=f"Missing values: {counts}. {done[missing]}",
+                columns=list(self.counts),
+                counts=dict(self.counts),
+                rows=self.rows,
+                count=self.dropped,
+            )
+        ]
+
+
+def read_rows(
+    table: Table, schema: Schema, missing: str, later: ReadOptions | None = None
+) -> tuple[Rows, Gaps]:
+    names = tuple(column.name for column in schema.features)
+    if later is None:
+        positions = table.find(names)
+    else:
+        table, found = aligned(table, names)
+        positions = list(found)
+    features = read_features(table, positions, schema.features, later)
+    for at, strays in features.strays.items():
+        raise _stray(table, table.column(positions[at]), schema.features[at], strays)
+    if later is None and isinstance(table.cells, tuple):
+        _refuse_totals(table)
+    y = _label(table, "y", schema.target, later)
+    weight = schema.weight if not table.beside else Column("sample_weight")
+    weighted = weight is not None and (not table.beside or "sample_weight" in table.beside)
+    weights = _label(table, "sample_weight", weight, later) if weight and weighted else None
+    rows = Rows(features.x, features.levels, y, weights)
+    flat = rows.x.ravel("K")
+    if weights is None and flat @ flat + y @ y < LARGEST**2:  # False for NaN too.
+        return rows, Gaps()
+    labels = [schema.target.name] + ([weight.name] if weight and weighted else [])
+    return _screen(rows, table, (*names, *labels), missing)
+
+
+def _label(table: Table, key: str, column: Column, later: ReadOptions | None) -> Floats:
+    cells = table.beside[key] if table.beside else table.column(table.find([column.name])[0])
+    values, strays = read_column(table, cells, column, later)
+    if strays is not None:
+        raise _stray(table, cells, column, strays, f"/{key}" if table.beside else None)
+    return values
+
+
+def _stray(
+    table: Table, cells: Cells, column: Column, strays: Flags, pointer: str | None = None
+) -> Refusal:
+    row = int(np.argmax(strays))
+    value = text_of(cells[row : row + 1])[0]
+    option = {"number": "decimal=. or decimal=,", "date": "day_first=true or day_first=false"}
+    settle = (
+        f" If the column has one way of writing, pass {option[column.kind]}."
+        if column.kind in option
+        else ""
+    )
+    return Misread(
+        f"not_a_{column.kind}",
+        f"Column {quote(column.name)} holds {column.kind}s, but {table.place(row, pointer)} has "
+        f"{quote(value)}. Correct the cell, empty it, or remove the row. If the column is a "
+        f"category, list it in `categorical`.{settle}",
+        {"column": column.name, "row": table.start + row, "value": value[:200]},
+    )
+
+
+def _refuse_totals(table: Table) -> None:
+    """A last row of sums looks like data but for its label."""
+    for position in range(min(2, len(table.names))):
+        cells = table.column(position)
+        label = cells[-1]
+        if (
+            isinstance(label, str)
+            and _TOTAL.fullmatch(label)
+            and (cells == label).sum() == 1 < len(cells)
+        ):
+            raise Refusal(
+                "totals_row",
+                f"The last row, {table.place(len(table) - 1)}, is labelled {quote(label)} and "
+                "looks like the sum of the others. Remove it or, if it is data, rename it.",
+                {"row": table.start + len(table) - 1},
+            )
+
+
+def _screen(rows: Rows, table: Table, names: tuple[str, ...], missing: str) -> tuple[Rows, Gaps]:
+    labels = [rows.y] if rows.weights is None else [rows.y, rows.weights]
+    values = np.column_stack([rows.x, *labels])
+    counted = np.ones((len(rows), 1), bool) if rows.weights is None else rows.weights[:, None] != 0
+    absent = np.isnan(values) & counted
+    wrong = (np.abs(values) > LARGEST) & counted
+    if rows.weights is not None:
+        wrong[:, -1] |= (rows.weights < 1 / LARGEST) & (rows.weights != 0)
+    if wrong.any():
+        row, at = np.argwhere(wrong)[0].tolist()
+        weight = rows.weights is not None and at == len(names) - 1
+        expected = "a weight of 0, or from 1e-150 to 1e150" if weight else "a number within ±1e150"
+        raise Refusal(
+            "invalid_weight" if weight else "not_finite",
+            f"Column {quote(names[at])} has {values[row, at]} in {table.place(row)}, where "
+            f"{expected} was expected. Correct the cell or empty it.",
+            {"column": names[at], "row": table.start + row},
+        )
+    if missing == "error" and absent.any():
+        row, at = np.argwhere(absent)[0].tolist()
+        raise Refusal(
+            "missing_value",
+            f"Column {quote(names[at])} has no value in {table.place(row)}. Fill it in, or pass "
+            "missing=drop or missing=mean.",
+            {"column": names[at], "row": table.start + row},
+        )
+    dropped = absent[:, -len(labels) if missing == "mean" else 0 :].any(axis=1)
+    gaps = Gaps(
+        +Counter(dict(zip(names, absent.sum(axis=0).tolist(), strict=True))),
+        int(dropped.sum()),
+        (table.start + np.flatnonzero(dropped)[:ROWS_LISTED]).tolist(),
+    )
+    kept = counted[:, 0] & ~dropped
+    return (rows if kept.all() else rows[np.flatnonzero(kept)]), gaps

@@ -1,0 +1,171 @@
+"""A fit from end to end: survey, summarise, choose, descend, review, report."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import accumulate
+from operator import add
+
+import numpy as np
+
+from fitline.arrays import Floats, Ints
+from fitline.errors import Notice, Refusal
+from fitline.limits import Meter
+from fitline.regression import passes
+from fitline.regression.assembly import Fit, assemble
+from fitline.regression.model import Model, Sample
+from fitline.regression.options import FitOptions
+from fitline.regression.passes import Review, RowReader, Source
+from fitline.regression.problem import Problem
+from fitline.regression.schema import (
+    HEAD_ROWS,
+    Misread,
+    Surveys,
+    add_surveys,
+    array_schema,
+    survey_tables,
+    table_schema,
+)
+from fitline.regression.selection import select
+from fitline.regression.solver import solve
+from fitline.regression.splits import Split
+from fitline.regression.summariser import Summariser
+from fitline.regression.summary import Summary
+from fitline.tables.options import ReadOptions
+from fitline.tables.table import Table
+
+
+def train(
+    source: Source,
+    options: FitOptions,
+    read_options: ReadOptions | None = None,
+    meter: Meter | None = None,
+) -> Model:
+    meter, read_options = meter or Meter(), read_options or ReadOptions()
+    meter.limits.enforce(
+        "max_iterations", options.num_iterations, "num_iterations", "Ask for fewer"
+    )
+    head = source.head().slice(0, HEAD_ROWS)
+    if head.beside:
+        return fit(
+            source, RowReader(array_schema(head, options), options.missing), options, meter, []
+        )
+
+    def attempt(surveys: Surveys, final: bool) -> Model:
+        schema, notices = table_schema(head, surveys, options, read_options)
+        if not final and any(
+            not found.filled for found in surveys.values() if not options.features
+        ):
+            raise Misread("empty_column", "A column that starts empty may not stay so.")
+        keys = tuple(name for name, _ in surveys)
+        return fit(source, RowReader(schema, options.missing, None, keys), options, meter, notices)
+
+    # The first rows nearly always show what each column is, so that summarising can start while
+    # the rest is still arriving. If any cell disagrees, all rows get their say.
+    try:
+        return attempt(survey_tables([head], options), final=False)
+    except Refusal as refusal:
+        if not isinstance(refusal, Misread) and not refusal.code.startswith("ambiguous"):
+            raise
+    return attempt(add_surveys(source.map(partial(_survey, options))), final=True)
+
+
+def _survey(options: FitOptions, shard: int, tables: Iterable[Table]) -> Surveys:
+    return survey_tables(tables, options)
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier:
+    """What is left of the rows that a model was fitted on."""
+
+    summary: Summary
+    sample: Sample | None
+
+
+@np.errstate(all="ignore")  # Results are checked, not operations.
+def fit(
+    source: Source,
+    reader: RowReader,
+    options: FitOptions,
+    meter: Meter,
+    notices: list[Notice],
+    earlier: Earlier | None = None,
+) -> Model:
+    settled = earlier.summary.rows if earlier else 0
+    starts = [settled] * (source.shards + 1)
+    if (options.test_size or options.folds > 1) and (source.shards > 1 or not options.shuffle):
+        starts = list(accumulate(source.map(partial(passes.count, reader)), initial=settled))
+    split = Split.of(options, starts[-1], settled)
+
+    names = tuple(column.name for column in reader.schema.features)
+    degree = None if options.degree == "auto" else options.degree
+    degree = earlier.summary.design.degree if earlier else degree
+    summariser = Summariser(names, degree, options.interactions, meter)
+    shards = source.map(partial(passes.summarise, reader, summariser, split, starts))
+    notices = notices + reduce(add, (gaps for _, gaps in shards)).notices(options.missing)
+    found = [summary for summary, _ in shards if summary]
+    if not found:
+        why = " ".join(notice["message"] for notice in notices) or "Every weight is 0."
+        raise Refusal("no_rows", f"No row is left to fit. {why}")
+    summary = reduce(summariser.merge, [earlier.summary, *found] if earlier else found)
+
+    training = summary.total(_training_parts(summary, options))
+    selection = select(summary, training, options, meter)
+    problem = Problem(summary, training, selection.degree, options)
+    solution = solve(problem, selection.alpha, meter)
+    misfit = problem.misfit(solution.u)
+
+    starts = list(accumulate((part.rows if part else 0 for part, _ in shards), initial=settled))
+    folds = [
+        selection.misfits.get(fold, misfit) for fold in range(options.folds) if selection.misfits
+    ]
+    misfits = np.array([each.hi for each in (misfit, *folds)]).T
+    sampled = _sampled(summary.rows, len(names), options)
+    review = Review(reader, replace(summary, parts={}), split, starts, misfits, sampled)
+    reviews = source.map(review)
+    errors: Floats | None = None if earlier else reduce(add, (sums for sums, _ in reviews))
+    samples = [sample for _, some in reviews for sample in some]
+    if earlier and earlier.sample:
+        samples.insert(0, _thinned(earlier.sample, summary, int(sampled.searchsorted(settled))))
+    return assemble(
+        Fit(reader.schema, problem, selection, solution, misfit, errors, _joined(samples), notices)
+    )
+
+
+def _training_parts(summary: Summary, options: FitOptions) -> list[int]:
+    parts = sorted(number for number in summary.parts if number < options.folds)
+    if not parts:
+        raise Refusal(
+            "no_rows",
+            f"test_size {options.test_size:g} holds out all {summary.rows} rows. "
+            "Lower it or send more.",
+        )
+    if options.folds > 1 and len(parts) < (options.cv or 2):
+        raise Refusal(
+            "too_few_rows",
+            f"Cross-validation needs a training row for each of {options.cv or 2} folds but has "
+            f"{len(parts)}. Send more rows, lower cv, or give degree and alpha as numbers.",
+        )
+    return parts
+
+
+def _sampled(rows: int, features: int, options: FitOptions) -> Ints:
+    size = min(max(10_000 // features, 200), 1000) * options.keep_sample
+    if rows <= size or not size:
+        return np.arange(min(rows, size))
+    return np.sort(np.random.default_rng(options.seed).choice(rows, size, replace=False))
+
+
+def _thinned(sample: Sample, summary: Summary, size: int) -> Sample:
+    kept = np.linspace(0, len(sample.y), min(size, len(sample.y)), endpoint=False).astype(np.intp)
+    x = summary.design.recode(sample.x[kept], sample.levels)
+    return Sample(x, summary.design.levels, sample.y[kept], sample.held_out[kept])
+
+
+def _joined(samples: list[Sample]) -> Sample | None:
+    if len(samples) < 2:
+        return next(iter(samples), None)
+    x, y, held_out = zip(
+        *((sample.x, sample.y, sample.held_out) for sample in samples), strict=True
+    )
+    return Sample(np.concatenate(x), samples[0].levels, np.concatenate(y), np.concatenate(held_out))
