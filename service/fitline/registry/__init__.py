@@ -1,0 +1,1 @@
+"""Models in memory, written through to SQL."""
