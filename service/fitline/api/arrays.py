@@ -1,0 +1,57 @@
+"""The array form: `X`, with `y` and `sample_weight` beside it."""
+
+from fitline.api.schemas import LabelledBody, RowsBody
+from fitline.errors import Refusal
+from fitline.tables.dialect import limit_columns
+from fitline.tables.header import no_rows
+from fitline.tables.matrices import Matrix
+from fitline.tables.options import Reading
+from fitline.tables.table import Cells, Table, default_names, tidy
+
+
+def array_table(body: RowsBody, reading: Reading) -> Table:
+    x = body.X
+    if x is None:
+        raise Refusal("missing_data", "The JSON has no rows. Send `X` or `data`.")
+    flat = x.ndim == 1 if not isinstance(x, tuple) else len(x) == 1
+    x = x[:, None] if flat and not isinstance(x, tuple) else x
+    width = len(x) if isinstance(x, tuple) else x.shape[1]
+    if width > reading.meter.limits.max_columns:
+        limit_columns(reading, width)
+    table = Table(default_names(width), x, named=False, pointer="/X", flat=flat)
+    if not width or not len(table):
+        raise no_rows()
+    if (names := body.feature_names) is not None:
+        if flat and len(names) == len(table) and not isinstance(body, LabelledBody):
+            table = table.as_row()
+        if len(names) != len(table.names):
+            raise Refusal(
+                "wrong_width",
+                f"`feature_names` has {len(names)} names but the rows of X have {width} values. "
+                "Give one name for each.",
+            )
+        table.names, table.named = tuple(map(tidy, names)), True
+    if isinstance(body, LabelledBody):
+        if body.y is None:
+            raise Refusal("missing_data", "`X` needs `y`: one target value for each row.")
+        table.beside["y"] = _vector("y", body.y, table)
+        if body.sample_weight is not None:
+            table.beside["sample_weight"] = _vector("sample_weight", body.sample_weight, table)
+    return table
+
+
+def _vector(key: str, matrix: Matrix, table: Table) -> Cells:
+    columns = matrix if isinstance(matrix, tuple) else matrix.T if matrix.ndim > 1 else [matrix]
+    if len(columns) != 1:
+        raise Refusal(
+            "wrong_width",
+            f"Expected one value in each row of `{key}` but /{key}/0 has {len(columns)}. "
+            "Fit one target at a time.",
+        )
+    if len(columns[0]) != len(table):
+        raise Refusal(
+            "length_mismatch",
+            f"`X` has {len(table)} rows but `{key}` has {len(columns[0])} values. "
+            "Send one for each row.",
+        )
+    return columns[0]

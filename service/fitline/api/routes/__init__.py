@@ -1,0 +1,1 @@
+"""One module for each resource. Routes are thin: read, call, reply."""

@@ -1,0 +1,156 @@
+"""What the routes take and give."""
+
+from typing import Annotated, Any, NotRequired
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo, WithJsonSchema
+from typing_extensions import TypedDict
+
+from fitline.errors import Notice
+from fitline.registry.record import Name
+from fitline.regression.options import FitOptions, Names
+from fitline.regression.report import AllMetrics, Metrics, Report
+from fitline.tables.jsontext import Span
+from fitline.tables.matrices import Matrix, read_matrix
+from fitline.tables.options import ReadOptions
+
+
+def _matrix(value: Any, info: ValidationInfo) -> Matrix | None:
+    if value is None:
+        return None
+    if not isinstance(value, list | Span):
+        raise ValueError("expected a list")
+    assert info.context is not None
+    return read_matrix(value, f"/{info.field_name}", info.context)
+
+
+def _data(value: Any) -> Any:
+    if not isinstance(value, list | dict | Span | None):
+        raise ValueError("expected a list of records, or an object of columns")
+    return value
+
+
+_CELL = {"type": ["number", "string", "boolean", "null"]}
+_LIST = {"type": "array", "items": _CELL}
+Array = Annotated[
+    Any,
+    PlainValidator(_matrix),
+    WithJsonSchema({"anyOf": [{"type": "array", "items": _LIST}, _LIST]}),
+]
+Data = Annotated[
+    Any,
+    PlainValidator(_data),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "array", "items": {"type": "object", "additionalProperties": _CELL}},
+                {"type": "object", "additionalProperties": _LIST},
+            ]
+        }
+    ),
+]
+
+
+class RowsBody(ReadOptions):
+    X: Array = Field(None, description="Rows of feature values, or a flat list.")
+    feature_names: Names | None = Field(None, description="Names for the columns of X.")
+    data: Data = Field(
+        None, description="In place of X: a list of records, or an object of columns."
+    )
+
+
+class LabelledBody(RowsBody):
+    y: Array = Field(None, description="The target, one value for each row of X.")
+    sample_weight: Array = Field(None, description="A weight for each row of X.")
+
+
+class FitQuery(ReadOptions, FitOptions):
+    name: Name | None = Field(None, description="Each fit under a name is its next version.")
+
+    def fit_options(self) -> FitOptions:
+        return FitOptions(
+            **{key: getattr(self, key) for key in self.model_fields_set & _FIT_FIELDS}
+        )
+
+
+_FIT_FIELDS = frozenset(FitOptions.model_fields)
+
+
+class FitBody(FitQuery, LabelledBody):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"X": [1, 2, 3, 4], "y": [5, 8, 11, 14], "name": "demo"}]}
+    )
+
+
+class PredictQuery(ReadOptions):
+    model_id: str | None = Field(None, description="An id, a name, or name@version.")
+    interval: float | None = Field(
+        None, gt=0, lt=1, description="Level of the prediction interval, such as 0.95."
+    )
+
+
+class PredictBody(PredictQuery, RowsBody):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"model_id": "demo", "X": [10, 20]}]})
+
+
+class MoreRowsQuery(ReadOptions):
+    target: str | None = Field(None, description="The target's column, if not named as at fit.")
+
+
+class MoreRowsBody(MoreRowsQuery, LabelledBody):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"X": [5, 6], "y": [17.5, 19.5]}]})
+
+
+class ImportQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Name | None = Field(None, description="In place of the name in the export.")
+
+
+class Identity(TypedDict):
+    model_id: str
+    name: str | None
+    version: int | None
+    created_at: str
+
+
+class ModelReply(Identity, Report):
+    pass
+
+
+class Listed(Identity):
+    target: str
+    features: list[str]
+    metrics: AllMetrics
+
+
+class Page(TypedDict):
+    models: list[Listed]
+    next: str | None
+
+
+class Predictions(TypedDict):
+    model_id: str
+    predictions: list[float | None]
+    lower: NotRequired[list[float | None]]
+    upper: NotRequired[list[float | None]]
+    warnings: list[Notice]
+
+
+class Evaluation(TypedDict):
+    model_id: str
+    metrics: Metrics
+    warnings: list[Notice]
+
+
+class Status(TypedDict):
+    status: str
+
+
+class Problem(TypedDict):
+    """RFC 9457. Some codes add members, such as `column`, `row` or `limit`."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str

@@ -1,0 +1,93 @@
+"""`fitline serve`."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from fitline.errors import Refusal
+from fitline.settings import Settings
+
+
+def _settings_as_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name, field in reversed(Settings.model_fields.items()):
+        flag, default = f"--{name.replace('_', '-')}", field.default
+        if field.annotation is bool and default:
+            flag += f"/--no-{flag[2:]}"
+        shown = (
+            f" [default: {default}]" if isinstance(default, int | float | str) and default else ""
+        )
+        command = click.option(
+            flag,
+            name,
+            default=None,
+            is_flag=field.annotation is bool,
+            help=f"{field.description}{shown}",
+        )(command)
+    return command
+
+
+@click.command()
+@_settings_as_options
+def serve(**flags: Any) -> None:
+    """Run the service. Each flag is also a FITLINE_* environment variable."""
+    # Workers are new processes, and the environment is how they get their settings.
+    os.environ.update(
+        {
+            f"FITLINE_{name.upper()}": str(value)
+            for name, value in flags.items()
+            if value is not None
+        }
+    )
+    # Idle BLAS threads otherwise spin, on the cores that the parser needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    try:
+        settings = Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"{name}: " for name in first["loc"])
+        raise click.UsageError(place + first["msg"].removeprefix("Value error, ")) from None
+    with ExitStack() as cleanup:
+        if settings.workers > 1 and "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fitline-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        try:
+            _run(settings)
+        except Refusal as refusal:
+            raise click.ClickException(refusal.detail) from None
+
+
+def _run(settings: Settings) -> None:
+    import logging.config
+
+    import uvicorn
+
+    from fitline.api.telemetry import LOGGING
+    from fitline.registry.store import Store
+
+    logging.config.dictConfig(LOGGING)
+    store = Store(settings)  # A store that cannot be opened stops the start here, in plain words.
+    store.close()
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    logging.getLogger("fitline").info(
+        f"Serving http://{host}:{settings.port} with the store {store.location}"
+    )
+    uvicorn.run(
+        "fitline.api.app:create_app",
+        factory=True,
+        host=settings.host,
+        port=settings.port,
+        workers=settings.workers,
+        ws="none",
+        log_config=LOGGING,
+        access_log=False,
+        proxy_headers=False,  # The gate needs the peer's own address to know whom to believe.
+        server_header=False,
+        timeout_keep_alive=settings.keep_alive_seconds,
+        timeout_graceful_shutdown=settings.drain_seconds,
+        timeout_worker_healthcheck=30,
+    )

@@ -1,0 +1,1 @@
+"""A model in other forms: plots, text, SQL and ONNX."""

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.postgres import Postgres
+from tests.servers import Server, need
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def server():
+    """One server on default settings, shared: give models names that no other test uses."""
+    with Server() as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder with nist/ and real/, which are other people's data and not in the repository."""
+    return Path(need(os.environ.get("FITLINE_TEST_DATA"), "FITLINE_TEST_DATA"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    database = Postgres()
+    yield database
+    database.remove()

@@ -1,0 +1,71 @@
+"""A real PostgreSQL server on loopback, for the tests' own use."""
+
+import glob
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+from tests.servers import free_port, need
+
+PASSWORD = "correct-horse"
+
+
+class Postgres:
+    def __init__(self):
+        found = shutil.which("pg_ctl") or max(
+            glob.glob("/usr/lib/postgresql/*/bin/pg_ctl"), default=None
+        )
+        self._bin = Path(need(found, "PostgreSQL's server programs")).parent
+        self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+        self._folder = Path(tempfile.mkdtemp(prefix="fitline-postgres-"))
+        self._numbers = itertools.count()
+        self.data, self.port = self._folder / "data", free_port()
+        (self._folder / "password").write_text(PASSWORD)
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run(
+            "initdb",
+            "-U",
+            "fitline",
+            "-A",
+            "scram-sha-256",
+            "--pwfile",
+            "password",
+            "-E",
+            "UTF8",
+            "-N",
+        )
+        self.start()
+
+    def _run(self, name, *arguments):
+        command = [self._bin / name, "-D", self.data, *arguments]
+        subprocess.run(
+            command, check=True, user=self._user, cwd=self._folder, stdout=subprocess.DEVNULL
+        )
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder}"
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", options)
+
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    def url(self, database="postgres"):
+        return f"postgresql://fitline:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        """The URL of an empty database."""
+        name = f"test{next(self._numbers)}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def remove(self):
+        if (self.data / "postmaster.pid").exists():
+            self.stop("immediate")
+        shutil.rmtree(self._folder)
