@@ -43,7 +43,8 @@ def predict(model: Model, x: Floats, weights: Floats | None = None) -> Floats:
         )
     terms = _filled_terms(model, x) if model.fills else design.expand(x)
     if weights.ndim > 1:
-        return np.add(terms @ weights[1:], weights[0])
+        combined: Floats = terms @ weights[1:] + weights[0]
+        return combined
     # One dot product a row, unlike a matrix product, rounds the same way in any batch.
     values: Floats = np.vecdot(np.ascontiguousarray(terms), weights[1:]) + weights[0]
     return values

@@ -72,7 +72,7 @@ class Problem:
         if not np.isfinite(size).all():
             raise overflow()
         varies = (spread > 1e-13 * size) & ~self._on_constant_features()
-        self.spread: Floats = np.where(varies, spread, size)
+        self.spread: Floats = spread * varies + size * ~varies
         self.live = varies if self.intercept else size > 0
         self.live[0] = self.intercept
         if not self.live.any():
@@ -158,7 +158,8 @@ class Problem:
         moments = (self.part.gram @ self.misfit(self.coefficients(w)))[:-1]
         if self._to_summary is not None:
             moments = self._from_summary @ moments
-        return moments.hi @ self.standardise / self.part.weight + cost.l2 * w.hi
+        gradient: Floats = moments.hi @ self.standardise / self.part.weight + cost.l2 * w.hi
+        return gradient
 
     @cached_property
     def _from_summary(self) -> Wide:

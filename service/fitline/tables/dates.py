@@ -1,6 +1,5 @@
 """Dates and times as numbers: days since 1970-01-01 UTC, or hours for a bare time."""
 
-import numpy as np
 import polars as pl
 
 from fitline.arrays import Floats
@@ -39,7 +38,8 @@ def _fields(text: pl.Series, pattern: str) -> pl.DataFrame:
 def read_hours(text: pl.Series) -> Floats:
     """NaN where a cell is no time such as 13:45, 1:45:30 pm or 120:00."""
     seconds = pl.when(pl.col("hour").is_not_null()).then(_seconds())
-    return np.divide(_fields(text, f"^{_CLOCK}$").select(seconds).to_series().to_numpy(), 3600)
+    hours: Floats = _fields(text, f"^{_CLOCK}$").select(seconds).to_series().to_numpy() / 3600
+    return hours
 
 
 def read_days(text: pl.Series, order: str) -> Floats:
@@ -85,4 +85,5 @@ def _stamp(order: str) -> pl.Expr:
 
 
 def days_of(stamps: pl.Series) -> Floats:
-    return np.divide(stamps.dt.epoch("us").to_numpy(), 86_400e6)
+    days: Floats = stamps.dt.epoch("us").to_numpy() / 86_400e6
+    return days
