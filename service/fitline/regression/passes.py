@@ -67,6 +67,7 @@ def count(reader: RowReader, shard: int, tables: Iterable[Table]) -> int:
     return sum(len(rows) for rows, _ in reader(tables))
 
 
+@np.errstate(all="ignore")
 def summarise(
     reader: RowReader,
     summariser: Summariser,
@@ -95,6 +96,7 @@ class Review:
     misfits: Floats  # A column for the model; then, with folds, one for each fold's model.
     sampled: Ints  # Sorted row indices.
 
+    @np.errstate(all="ignore")
     def __call__(self, shard: int, tables: Iterable[Table]) -> tuple[Floats, list[Sample]]:
         """Sums of absolute errors by part: the model's in row 0, the folds' models' in row 1."""
         design, folds = self.frame.design, self.split.folds

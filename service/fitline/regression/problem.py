@@ -141,9 +141,10 @@ class Problem:
 
     def coordinates(self, u: Floats) -> Floats:
         """`w` for `u`."""
-        w: Floats = u * self.spread
-        w[0] = u @ self.mean
-        return w[self.live]
+        every = u * self.spread
+        every[0] = u @ self.mean
+        w: Floats = every[self.live]
+        return w
 
     def misfit(self, u: Wide) -> Wide:
         """Prediction minus target, as a combination of the summary's terms and target."""

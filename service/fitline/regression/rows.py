@@ -89,14 +89,15 @@ def read_rows(
     if later is None and isinstance(table.cells, tuple):
         _refuse_totals(table)
     y = _label(table, "y", schema.target, later)
-    weight = schema.weight if not table.beside else Column("sample_weight")
-    weighted = weight is not None and (not table.beside or "sample_weight" in table.beside)
-    weights = _label(table, "sample_weight", weight, later) if weight and weighted else None
+    weight = schema.weight
+    if table.beside:  # Arrays bring their own weights, or none.
+        weight = (weight or Column("sample_weight")) if "sample_weight" in table.beside else None
+    weights = _label(table, "sample_weight", weight, later) if weight else None
     rows = Rows(features.x, features.levels, y, weights)
     flat = rows.x.ravel("K")
     if weights is None and flat @ flat + y @ y < LARGEST**2:  # False for NaN too.
         return rows, Gaps()
-    labels = [schema.target.name] + ([weight.name] if weight and weighted else [])
+    labels = [schema.target.name] + ([weight.name] if weight else [])
     return _screen(rows, table, (*names, *labels), missing)
 
 

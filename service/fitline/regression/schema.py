@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -64,23 +64,29 @@ def add_surveys(parts: Iterable[Surveys]) -> Surveys:
     return total
 
 
-def array_schema(table: Table, options: FitOptions) -> Schema:
-    """`X` is numbers unless `categorical` says otherwise, so there is nothing to survey."""
+def array_schema(table: Table, options: FitOptions, read_options: ReadOptions) -> Schema:
+    """`X` is numbers unless `categorical` says otherwise; only text among them needs a survey."""
     if options.weight_column is not None:
         raise Refusal(
             "invalid_option", "`weight_column` is for tables. With X, send `sample_weight`."
         )
+
+    def number(name: str, cells: Cells) -> Column:
+        if isinstance(cells, np.ndarray):
+            return Column(name)
+        found = settle(name, survey(cells, table), read_options, None)
+        return found if found.style or found.kind in ("date", "time") else Column(name, style=".")
+
     categories = set(table.find(options.categorical)) if options.categorical else set()
     features = tuple(
-        Column(table.names[at], "category" if at in categories else "number")
+        Column(name, "category") if at in categories else number(name, table.column(at))
         for at in dict.fromkeys(table.find(options.features or table.names))
+        for name in [table.names[at]]
     )
     target = options.target or ("target" if "y" in table.names else "y")
-    return Schema(
-        features,
-        Column(target),
-        Column("sample_weight") if "sample_weight" in table.beside else None,
-    )
+    weights = table.beside.get("sample_weight")
+    weight = None if weights is None else number("sample_weight", weights)
+    return Schema(features, number(target, table.beside["y"]), weight)
 
 
 def table_schema(
@@ -93,6 +99,7 @@ def table_schema(
             "missing_target",
             f"Name the column to predict, as in target={names[-1][:60]}. "
             f"The columns are {listing(names)}.",
+            {"columns": names},
         )
     categories = set(head.find(options.categorical))
 
@@ -141,11 +148,13 @@ def _numeric(column: Column, head: Table, at: int) -> Column:
 def _usable(
     columns: dict[int, Column], head: Table, found: list[Survey], categories: set[int]
 ) -> tuple[list[Column], list[Notice]]:
-    reasons: dict[str, list[str]] = {"empty": [], "free text": [], "a row index": []}
-    features = []
+    reasons: dict[str, list[str]] = {"empty or nearly so": [], "free text": [], "a row index": []}
+    features, scarce = [], nearly_empty(found)
     for at, column in columns.items():
-        if not found[at].filled:
-            reasons["empty"] += [column.name] if column.name not in (f"x{at}", unnamed(at)) else []
+        if at in scarce:
+            reasons["empty or nearly so"] += (
+                [column.name] if column.name not in (f"x{at}", unnamed(at)) else []
+            )
         elif at in categories:
             features.append(column)
         elif column.kind == "category" and _is_free_text(head.column(at)):
@@ -163,6 +172,12 @@ def _usable(
         for reason, names in reasons.items()
         if names
     ]
+
+
+def nearly_empty(found: Collection[Survey]) -> set[int]:
+    """Columns with a value in under a tenth of the rows: using one would drop all the others."""
+    rows = max(each.filled for each in found)
+    return {at for at, each in enumerate(found) if 10 * each.filled < rows or not rows}
 
 
 def _is_free_text(cells: Cells) -> bool:

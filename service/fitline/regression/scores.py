@@ -27,7 +27,7 @@ def mean_square(part: Part, misfit: Wide) -> Floats:
     """For one combination of the summary's columns, or for one in each column of `misfit`."""
     moments = (part.gram @ misfit).hi
     square = np.vecdot(moments.T, misfit.hi.T) / part.weight
-    return np.where(square > NOISE * part.gram.hi[-1, -1] / part.weight, square, 0.0)
+    return np.where(square <= NOISE * part.gram.hi[-1, -1] / part.weight, 0.0, square)
 
 
 def metrics(

@@ -143,4 +143,6 @@ def _gap(
     variance = max(float(target @ target - (ones @ target) ** 2), 0)
     slopes = best[problem.intercept :]
     length = math.sqrt(max(float(slopes @ slopes), variance))
-    return (math.sqrt(away @ away) + left) / (1.0 if problem.part.extent.constant[-1] else length)
+    return (math.sqrt(away @ away) + left) / (
+        1.0 if problem.part.extent.constant[-1] or not length else length
+    )

@@ -30,13 +30,14 @@ class Summariser:
     names: tuple[str, ...]
     degree: int | None  # None asks for the highest that is worth trying.
     interactions: bool
+    held_out: int  # The number of the part that must not steer the centres.
     meter: Meter
 
     def add(self, summary: Summary | None, rows: Rows, numbers: Ints | None) -> Summary:
         groups = {0: rows} if numbers is None else _grouped(rows, numbers)
         extents = {number: _extent(group) for number, group in groups.items()}
         gaps = {at for _, missing in extents.values() for at in missing}
-        whole = [extent for extent, _ in extents.values()]
+        whole = [(number, extent) for number, (extent, _) in extents.items()]
         summary = self._widened(summary, whole, _present(rows), gaps, len(groups))
         design, parts = summary.design, dict(summary.parts)
         self.meter.spend(len(rows) * len(design.terms) ** 2 / 2)
@@ -49,7 +50,7 @@ class Summariser:
         return replace(summary, parts=parts)
 
     def merge(self, first: Summary, second: Summary) -> Summary:
-        extents = [part.extent for part in second.parts.values()]
+        extents = [(number, part.extent) for number, part in second.parts.items()]
         first = self._widened(first, extents, second.design.levels, set(second.design.gaps), 1)
         parts = dict(first.parts)
         for number, part in self._moved(second, first).items():
@@ -67,12 +68,18 @@ class Summariser:
         return wide_cross_products(design, rows, Wide.sum(rows.y, -centre).scaled(shrink))
 
     def _widened(
-        self, old: Summary | None, extents: list[Extent], levels: Levels, gaps: set[int], parts: int
+        self,
+        old: Summary | None,
+        extents: list[tuple[int, Extent]],
+        levels: Levels,
+        gaps: set[int],
+        parts: int,
     ) -> Summary:
         if old:
-            extents = [*extents, *(part.extent for part in old.parts.values())]
+            extents = [*extents, *((number, part.extent) for number, part in old.parts.items())]
             gaps = gaps.union(old.design.gaps)
-        centre, scale = _frame(reduce(add, extents), old)
+        training = [extent for number, extent in extents if number != self.held_out]
+        centre, scale = _frame(reduce(add, training or [extents[0][1]]), old)
         levels = {
             at: _union(old.design.levels[at] if old else (), new) for at, new in levels.items()
         }
@@ -131,16 +138,21 @@ def _extent(rows: Rows) -> tuple[Extent, list[int]]:
     """And the features that have missing values."""
     x, y = rows.x, rows.y
     low, high = _reduce(np.minimum, x), _reduce(np.maximum, x)
-    step = max(1, len(y) // 512)
-    middle = np.add.reduce(x[::step]) / len(y[::step])
+    step = len(y) // 64 + 1
+    ends = np.empty((3, len(low) + 1))
+    ends[:, :-1] = low, high, _median(x[::step])
+    ends[:, -1] = y.min(), y.max(), _median(y[::step])
     gaps = np.flatnonzero(np.isnan(low)).tolist()
     for at in gaps:
-        if len(seen := x[:, at][~np.isnan(x[:, at])]):
-            low[at], high[at], middle[at] = seen.min(), seen.max(), seen.mean()
-    ends = np.empty((3, len(low) + 1))
-    ends[:, :-1] = low, high, middle
-    ends[:, -1] = y.min(), y.max(), y[::step].sum() / len(y[::step])
+        seen = x[:, at][~np.isnan(x[:, at])]
+        ends[:, at] = (seen.min(), seen.max(), _median(seen[::step])) if len(seen) else np.nan
     return Extent(len(y), *ends), gaps
+
+
+def _median(values: Floats) -> Floats:
+    """Unlike the mean, an outlier cannot drag it away from all the other rows."""
+    middle: Floats = np.sort(values, axis=0)[len(values) // 2]
+    return middle
 
 
 def _reduce(extreme: np.ufunc, x: Floats) -> Floats:
@@ -154,13 +166,13 @@ def _reduce(extreme: np.ufunc, x: Floats) -> Floats:
 
 
 def _frame(extent: Extent, old: Summary | None) -> tuple[Floats, Floats]:
-    """A centre of few digits near the mean, and a power of two near the spread."""
+    """A centre near the median, with digits to spare, and a power of two near the spread."""
     low, high = np.nan_to_num(extent.low), np.nan_to_num(extent.high)
     middle = np.minimum(np.fmax(extent.middle, low), high)
     reach = np.maximum(high - middle, middle - low)
     exponent = np.frexp(np.where(reach > 0, reach, middle))[1]
     scale = np.ldexp(1.0, np.maximum(exponent, -900))
-    grain = scale * 2.0**-20
+    grain = scale * 2.0**-40
     centre = np.where(reach > 0, np.rint(middle / grain) * grain, middle)
     if old is None:
         return centre, scale

@@ -21,7 +21,7 @@ class Extent:
     rows: int
     low: Floats
     high: Floats
-    middle: Floats  # Near the mean; it only guides the choice of centres.
+    middle: Floats  # Near the median; it only guides the choice of centres.
 
     def __add__(self, other: "Extent") -> "Extent":
         rows = self.rows + other.rows

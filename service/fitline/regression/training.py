@@ -1,6 +1,7 @@
 """A fit from end to end: survey, summarise, choose, descend, review, report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import accumulate
@@ -16,13 +17,14 @@ from fitline.regression.assembly import Fit, assemble
 from fitline.regression.model import Model, Sample
 from fitline.regression.options import FitOptions
 from fitline.regression.passes import Review, RowReader, Source
-from fitline.regression.problem import Problem
+from fitline.regression.problem import Problem, overflow
 from fitline.regression.schema import (
     HEAD_ROWS,
     Misread,
     Surveys,
     add_surveys,
     array_schema,
+    nearly_empty,
     survey_tables,
     table_schema,
 )
@@ -48,14 +50,16 @@ def train(
     head = source.head().slice(0, HEAD_ROWS)
     if head.beside:
         return fit(
-            source, RowReader(array_schema(head, options), options.missing), options, meter, []
+            source,
+            RowReader(array_schema(head, options, read_options), options.missing),
+            options,
+            meter,
+            [],
         )
 
     def attempt(surveys: Surveys, final: bool) -> Model:
         schema, notices = table_schema(head, surveys, options, read_options)
-        if not final and any(
-            not found.filled for found in surveys.values() if not options.features
-        ):
+        if not final and not options.features and nearly_empty(surveys.values()):
             raise Misread("empty_column", "A column that starts empty may not stay so.")
         keys = tuple(name for name, _ in surveys)
         return fit(source, RowReader(schema, options.missing, None, keys), options, meter, notices)
@@ -82,7 +86,17 @@ class Earlier:
     sample: Sample | None
 
 
-@np.errstate(all="ignore")  # Results are checked, not operations.
+@contextmanager
+def _within_doubles() -> Iterator[None]:
+    """Results are checked, not operations; only overflow makes a decomposition fail."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (np.linalg.LinAlgError, OverflowError):
+        raise overflow() from None
+
+
+@_within_doubles()
 def fit(
     source: Source,
     reader: RowReader,
@@ -100,7 +114,7 @@ def fit(
     names = tuple(column.name for column in reader.schema.features)
     degree = None if options.degree == "auto" else options.degree
     degree = earlier.summary.design.degree if earlier else degree
-    summariser = Summariser(names, degree, options.interactions, meter)
+    summariser = Summariser(names, degree, options.interactions, options.folds, meter)
     shards = source.map(partial(passes.summarise, reader, summariser, split, starts))
     notices = notices + reduce(add, (gaps for _, gaps in shards)).notices(options.missing)
     found = [summary for summary, _ in shards if summary]

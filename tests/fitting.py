@@ -1,0 +1,57 @@
+"""Fits through the library, for tests of the numerics that need no server."""
+
+import numpy as np
+
+from fitline.limits import Meter
+from fitline.regression.appending import append
+from fitline.regression.options import FitOptions
+from fitline.regression.passes import Local
+from fitline.regression.prediction import Predictor
+from fitline.regression.training import train
+from fitline.tables.options import ReadOptions
+from fitline.tables.table import Table, default_names
+
+
+def table(x, y=None, weights=None):
+    x = np.asarray(x, dtype=float).reshape(len(x), -1)
+    beside = {"y": y, "sample_weight": weights}
+    beside = {key: np.asarray(at, dtype=float) for key, at in beside.items() if at is not None}
+    return Table(default_names(x.shape[1]), x, named=False, pointer="/X", beside=beside)
+
+
+def source(x, y, weights=None, block=None):
+    whole = table(x, y, weights)
+    if block is None:
+        return Local(list(whole.blocks()))
+    return Local([whole.slice(first, block) for first in range(0, len(whole), block)])
+
+
+def fit(x, y, weights=None, block=None, **options):
+    return train(source(x, y, weights, block), FitOptions(**options))
+
+
+def add_rows(model, x, y, weights=None):
+    return append(model, source(x, y, weights), ReadOptions(), Meter())
+
+
+def predict(model, x, interval=None):
+    result = Predictor(model, ReadOptions(), interval)(table(x))
+    return result if interval else result["predictions"]
+
+
+def parameters(model):
+    """The intercept, then the coefficients; of a model or of a reply."""
+    report = getattr(model, "report", model)
+    return np.array([report["intercept"], *report["coefficients"]])
+
+
+def codes(model):
+    return [warning["code"] for warning in getattr(model, "report", model)["warnings"]]
+
+
+def problem(seed, rows=60, features=3, noise=1.0):
+    """Correlated features of mixed sizes and offsets, and a noisy linear target."""
+    random = np.random.default_rng(seed)
+    base = random.normal(size=(rows, features)) + 0.5 * random.normal(size=(rows, 1))
+    y = base @ random.normal(size=features) * 2 + 3 + noise * random.normal(size=rows)
+    return base * random.uniform(0.3, 3, features) + random.normal(size=features), y
