@@ -3,7 +3,7 @@
 import struct
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 import polars as pl
@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from fitline.errors import Malformed
 from fitline.limits import MB, Meter
+from fitline.tables.arrow_sizes import admit_file, admitted
 from fitline.tables.dialect import limit_columns
 from fitline.tables.options import Reading
 from fitline.tables.spool import scratch_full
@@ -64,71 +65,30 @@ def _copy(stream: Stream, file: IO[bytes]) -> None:
         for chunk in stream.chunks():
             while chunk:
                 chunk = chunk[file.write(chunk) :]
+        file.seek(0)
     except OSError as error:
         raise scratch_full(error) from None
 
 
 def read_arrow(stream: Stream, reading: Reading) -> Iterator[Table]:
-    """The file form is the stream form between a magic word and an index."""
-    if stream.peek(6) == b"ARROW1":
-        stream.read(8)
-        while stream.peek(8) == bytes(8):
-            stream.read(8)
-    with _translated("Arrow"):
-        batches = pa.ipc.open_stream(Stream(_admitted(stream, reading.meter), reading.meter))
-        limit_columns(reading, len(batches.schema))
+    """The stream form is read as it arrives. The file form has its index at the end."""
+    meter = reading.meter
+    with _translated("Arrow"), ExitStack() as cleanup:
+        if stream.peek(6) == b"ARROW1":
+            file = cleanup.enter_context(_seekable(stream))
+            admit_file(file, meter)
+            reader = pa.ipc.open_file(file)
+            batches = map(reader.get_batch, range(reader.num_record_batches))
+        else:
+            reader = batches = pa.ipc.open_stream(Stream(admitted(stream, meter), meter))
+        limit_columns(reading, len(reader.schema))
         cells = 0
         for batch in batches:
             cells += batch.num_rows * batch.num_columns
-            limit_body(reading.meter, 8 * cells)
+            limit_body(meter, 8 * cells)
             batch.validate(full=True)
             step = block_rows(batch.num_columns)
             yield from (_table(batch.slice(at, step)) for at in range(0, batch.num_rows, step))
-
-
-def _admitted(stream: Stream, meter: Meter) -> Iterator[bytes]:
-    """Passes on each IPC message once its unpacked size is known to be allowed.
-
-    pyarrow unpacks a batch before it tells its size. The field numbers are those of `Message`,
-    `DictionaryBatch` and `RecordBatch` in Arrow's Message.fbs.
-    """
-    total = 0
-    while (prefix := stream.read(8))[:4] == b"\xff" * 4 and (length := _int(prefix, 4, "<I")):
-        buffer(meter, length, "an Arrow header")
-        header = stream.read(length)
-        message = _int(header, 0, "<I")
-        size = _int(header, at, "<Q") if (at := _field(header, message, 3)) else 0
-        buffer(meter, size, "an Arrow batch")
-        body = stream.read(size)
-        kind, batch = header[_field(header, message, 1)], _child(header, message, 2)
-        batch = _child(header, batch, 1) if kind == 2 else batch
-        if kind in (2, 3) and _field(header, batch, 3):
-            first = _child(header, batch, 2) + 4
-            spans = struct.iter_unpack(
-                "<qq", header[first : first + 16 * _int(header, first - 4, "<I")]
-            )
-            size = sum(max(_int(body, start, "<q"), span) for start, span in spans if span)
-            buffer(meter, size, "an unpacked Arrow batch")
-        total += size
-        limit_body(meter, total)
-        yield from (prefix, header, body)
-
-
-def _int(data: bytes, at: int, layout: str) -> int:
-    return int(struct.unpack_from(layout, data, at)[0])
-
-
-def _field(data: bytes, table: int, number: int) -> int:
-    """Where a FlatBuffers table has a field, or 0 if it lacks it."""
-    slots = table - _int(data, table, "<i")
-    present = 4 + 2 * number < _int(data, slots, "<H")
-    offset = _int(data, slots + 4 + 2 * number, "<H") if present else 0
-    return table + offset if offset else 0
-
-
-def _child(data: bytes, table: int, number: int) -> int:
-    at = _field(data, table, number)
-    return at + _int(data, at, "<I")
 
 
 def _table(batch: Any) -> Table:
@@ -154,6 +114,7 @@ def _translated(form: str) -> Iterator[None]:
         OSError,
         ValueError,
         IndexError,
+        OverflowError,
         struct.error,
     ):
         raise Malformed(

@@ -68,7 +68,7 @@ def read_values(
     """The column's numbers, with NaN for none, and the cells that held something else.
 
     With no settled style a cell must read the same in every style. If `lenient`, it is enough
-    that only one style reads it, or that `prefer` does.
+    that only one style reads it; where both do, `prefer` decides, or else the other cells.
     """
     if typed := native(cells):
         kind, values = typed
@@ -80,14 +80,22 @@ def read_values(
     values = read_as(text, styles[0], column.unit)
     if len(styles) == 2:
         other = read_as(text, styles[1], column.unit)
-        either = np.where(np.isnan(values), other, np.where(np.isnan(other), values, np.nan))
-        values, first = np.where(values == other, values, either if lenient else np.nan), values
-        if prefer:
-            values = np.where(np.isnan(values), first if prefer == styles[0] else other, values)
+        values = _reconciled(values, other, lenient, styles.index(prefer) if prefer else None)
     unread = np.isnan(values)
     if unread.any():
         unread[unread] = ~is_blank(text.filter(unread))
     return values, unread if unread.any() else None
+
+
+def _reconciled(first: Floats, second: Floats, lenient: bool, prefer: int | None) -> Floats:
+    agreed = np.where(first == second, first, np.nan)
+    if not lenient:
+        return agreed
+    only_first, only_second = np.isnan(second) > np.isnan(first), np.isnan(first) > np.isnan(second)
+    if prefer is None and only_first.any() != only_second.any():
+        prefer = int(only_second.any())
+    both = agreed if prefer is None else (first, second)[prefer]
+    return np.where(only_first, first, np.where(only_second, second, both))
 
 
 def level_key(level: str) -> tuple[float, str]:

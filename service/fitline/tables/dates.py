@@ -6,7 +6,7 @@ from fitline.arrays import Floats
 from fitline.tables.numbers import trimmed
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:[a-z]{{0,3}}|ember|ruary|tember)"
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 _CLOCK = (
     r"(?<hour>[0-9]{1,4}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?"
     r"\s*(?<half>[ap]m)?"

@@ -15,7 +15,7 @@ from fitline.tables.table import Table
 _PEEK = 1 << 18
 _JSON = re.compile(rb'\s*(?:\{|\[\s*(?:[\[\]{"0-9-]|$))')
 _JSON_LINES = re.compile(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
-_WRAPPED_JSON = re.compile(rb"\s*(?:```|//|')[^\n{]*\s*\{")
+_WRAPPED_JSON = re.compile(rb"""\s*(?:```|//|')[^\n{]*[\s\[]*\{\s*["']""")
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook",
     b"%PDF": "a PDF",

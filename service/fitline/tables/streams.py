@@ -14,6 +14,7 @@ from fitline.limits import MB, Meter
 from fitline.tables.options import Reading
 
 BLOCK_BYTES = 4 * MB
+# A table has too few words to tell one legacy encoding from another, so the rest must be named.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
@@ -24,6 +25,9 @@ class Stream(io.BufferedIOBase):
         self._chunks, self._meter = iter(chunks), meter
         self._ahead: deque[bytes] = deque()
         self._seen = 0
+
+    def readable(self) -> bool:
+        return True
 
     def read(self, size: int | None = -1) -> bytes:
         wanted = size if size is not None and size >= 0 else 1 << 62
@@ -115,7 +119,7 @@ def as_utf8(stream: Stream, reading: Reading) -> Iterator[bytes]:
         raise Refusal(
             "bad_encoding",
             f"The file is not {encoding} text throughout. Save it as UTF-8, "
-            "or name its encoding, as in encoding=cp1252.",
+            "or name its encoding, as in encoding=cp1252 or encoding=gb18030.",
         ) from None
 
 

@@ -15,7 +15,6 @@ from fitline.tables.table import Cells, Table
 @dataclass(slots=True)
 class Survey:
     filled: int = 0
-    worded: bool = False  # Some cell is text, if only a mark such as "-".
     readable: Counter[Style] = field(default_factory=Counter)
     unit: str = ""
     doubts: dict[Kind, tuple[str, str]] = field(default_factory=dict)  # A two-way cell, its place.
@@ -23,7 +22,6 @@ class Survey:
     def __add__(self, other: "Survey") -> "Survey":
         return Survey(
             self.filled + other.filled,
-            self.worded or other.worded,
             self.readable + other.readable,
             self.unit or other.unit,
             other.doubts | self.doubts,
@@ -37,17 +35,18 @@ class Survey:
         return first if self.readable[first] > self.readable[last] else last
 
 
+@np.errstate(invalid="ignore")
 def survey(cells: Cells, table: Table) -> Survey:
     if typed := native(cells):
         kind, values = typed
         filled = len(values) - int(np.count_nonzero(np.isnan(values)))
-        fractions = kind == "number" and np.nan_to_num(values - np.trunc(values)).any()
+        fractions = kind == "number" and (np.abs(values - np.trunc(values)) > 0).any()
         mark: Style = "," if table.decimal == "," else "."
         styles = (mark,) if fractions else STYLES[kind]
         return Survey(filled, readable=Counter(dict.fromkeys(styles, filled)))
     text = text_of(cells)
     filled = len(text) - int(np.count_nonzero(is_blank(text)))
-    found = Survey(filled, worded=text.null_count() < len(text))
+    found = Survey(filled)
     if not text.str.contains(r"(?i)[0-9]|^\s*(?:true|false)\s*$").any():
         return found
     found.unit = shared_unit(text)

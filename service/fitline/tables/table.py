@@ -19,8 +19,9 @@ BLOCK_CELLS = 1 << 19  # 4 MB of doubles: stays in cache, yet outweighs the over
 
 
 def fold(text: str) -> str:
-    """The form in which names and levels are compared: no case, spacing or accent encoding."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\0", "").split())
+    """The form in which names and levels are compared: no case, spacing or final full stop."""
+    words = unicodedata.normalize("NFKC", text).casefold().replace("\0", "").split()
+    return " ".join(words).removesuffix(".")
 
 
 def tidy(text: str) -> str:
@@ -138,6 +139,8 @@ class Table:
             )
         if not found:
             hint = "" if self.named else " If the first row holds the names, pass header=true."
+            if not name.isascii() and not all(map(str.isascii, self.names)):
+                hint += " If they look garbled, name the file's encoding, as in encoding=gb18030."
             raise Refusal(
                 "unknown_column",
                 f"There is no column {quote(name)}.{suggestion(name, self.names)} "

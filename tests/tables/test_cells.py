@@ -1,0 +1,190 @@
+"""Which cells are numbers, dates, levels or missing; and what is refused as ambiguous."""
+
+import json
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fitline.tables.dates import read_days, read_hours
+from fitline.tables.numbers import read_numbers
+from tests.fitting import codes
+
+LAYOUTS = {
+    "%Y-%m-%dT%H:%M:%S": "dmy",
+    "%Y/%m/%d %H:%M:%SZ": "mdy",
+    "%d/%m/%Y %H:%M:%S": "dmy",
+    "%m-%d-%y %I:%M:%S %p": "mdy",
+    "%a, %d %b %Y %H:%M:%S GMT": "mdy",
+    "%B %d, %Y %H:%M:%S +0000": "dmy",
+}
+
+
+@given(st.datetimes(datetime(1969, 1, 1), datetime(2068, 1, 1)), st.sampled_from(list(LAYOUTS)))
+def test_dates_read_back(moment, layout):
+    seconds = moment.replace(tzinfo=UTC, microsecond=0).timestamp()
+    days = read_days(pl.Series([moment.strftime(layout)]), LAYOUTS[layout])
+    assert days[0] * 86400 == pytest.approx(seconds, abs=1e-5)
+
+
+def test_what_is_no_date():
+    cells = ["2024.5", "5-10", "1.2.10", "31/02/2024", "2024-13-01", "may", "12", "10.0.0.1"]
+    assert np.isnan(read_days(pl.Series(cells), "dmy")).all()
+
+
+def test_months_and_times():
+    assert read_days(pl.Series(["1970-02", "Feb 1970", "02/1970"]), "dmy").tolist() == [31] * 3
+    assert read_hours(pl.Series(["13:30", "12:15 AM", "100:00:00"])).tolist() == [13.5, 0.25, 100]
+
+
+@given(st.floats(-1e12, 1e12), st.sampled_from([",.", ".,", " ,", "'."]))
+def test_grouped_numbers_read_back(value, marks):
+    cell = f"{value:,.4f}".translate(str.maketrans(",.", marks))
+    assert read_numbers(pl.Series([cell]), marks[1])[0] == float(f"{value:.4f}")
+
+
+def csv(cells, separator=","):
+    lines = [f'"{cell}"{separator}{(row * row) % 7}' for row, cell in enumerate(cells)]
+    return "\n".join([f"a{separator}y", *lines])
+
+
+def extent(model):
+    return [model["columns"][0][end] for end in ("low", "high")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "option", "first", "second"),
+    [
+        (["1,234", "12,500", "950"], ",", "decimal", (".", [950, 12500]), (",", [1.234, 950])),
+        (["1.234", "12.500", "950"], ";", "decimal", (".", [1.234, 950]), (",", [950, 12500])),
+        (
+            ["01/02/1970", "01/03/1970", "1/1/1970"],
+            ",",
+            "day_first",
+            (True, [0, 59]),
+            (False, [0, 2]),
+        ),
+    ],
+)
+def test_an_ambiguous_column_names_the_option_that_settles_it(
+    server, cells, separator, option, first, second
+):
+    content = csv(cells, separator)
+    detail = server.refuse("/fit", content, target="y")["detail"]
+    assert all(part in detail for part in (f"{option}=", cells[0], "line 2"))
+    for value, expected in (first, second):
+        assert extent(server.fit(content, target="y", **{option: value})) == expected
+
+
+def test_other_cells_settle_a_mark(server):
+    assert extent(server.fit(csv(["1,234", "1,200,000", "950"]), target="y")) == [950, 1200000]
+    assert extent(server.fit("a;y\n1.234;1,5\n12.500;2\n950;4\n", target="y")) == [950, 12500]
+    assert extent(server.fit("a,y\n1.234,1\n12.500,2\n950,4\n", target="y")) == [1.234, 950]
+
+
+def test_the_order_of_dates_settled_at_fit_holds_at_predict(server):
+    day_first = server.fit("a,y\n01/01/1970,0\n13/01/1970,12\n20/01/1970,19\n", target="y")
+    cells = ["01/02/1970", "1970-01-05", "01/13/1970"]
+    assert server.predict(day_first, data={"a": cells})["predictions"] == [31, 4, None]
+    unsettled = server.fit("a,y\n1970-01-01,0\n1970-01-13,12\n1970-01-20,19\n", target="y")
+    assert server.predict(unsettled, data={"a": cells})["predictions"] == [1, 4, 12]
+    assert server.predict(unsettled, data={"a": cells[:2]})["predictions"] == [None, 4]
+    assert server.predict(unsettled, data={"a": cells}, day_first=True)["predictions"] == [
+        31,
+        4,
+        None,
+    ]
+
+
+@pytest.mark.parametrize("mark", ["", "NA", "?", "***", "NaN", "null", "-", "#DIV/0!", " n/a "])
+def test_missing_marks(server, mark):
+    content = f"a,y\n1,3\n{mark},5\n3,7\n8,17\n"
+    dropped = server.fit(content, target="y")
+    assert dropped["equation"] == "y = 1 + 2*a"
+    assert [(w["counts"], w["rows"]) for w in dropped["warnings"]] == [({"a": 1}, [1])]
+    filled = server.fit(content, target="y", missing="mean")
+    assert filled["intercept"] == pytest.approx(np.polyfit([1, 4, 3, 8], [3, 5, 7, 17], 1)[1])
+    assert "row 2 (line 3)" in server.refuse("/fit", content, target="y", missing="error")["detail"]
+
+
+def test_a_missing_level_is_filled_with_each_levels_share(server):
+    data = {"a": ["n", "n", "n", "s", None], "y": [1, 2, 3, 10, 5]}
+    model = server.fit(data=data, target="y", missing="mean")
+    slope, intercept = np.polyfit([0, 0, 0, 1, 0.25], data["y"], 1)
+    reply = server.predict(model, data={"a": ["s", None, "w"]})
+    assert reply["predictions"] == pytest.approx([intercept + slope, intercept + slope / 4, None])
+    assert codes(reply) == ["filled_value", "unseen_category"]
+
+
+def test_levels(server):
+    cells = ["None", "10", "2", "2.0", "007", "-"] * 2
+    model = server.fit(csv(cells), target="y", categorical="a")
+    assert model["columns"][0]["levels"] == ["2", "007", "10", "-", "None"]
+    replies = [
+        server.predict(model, data=[{"a": cell}])["predictions"] for cell in (10, 10.0, "10", 7)
+    ]
+    assert replies == [[0.5], [0.5], [0.5], [None]]  # Its rows have y = 1 and y = 0.
+
+
+def test_a_stray_cell_is_named_and_never_makes_a_category(server):
+    problem = server.refuse("/fit", csv([1, 2, "three", 4, 5]), target="y")
+    assert (problem["column"], problem["row"], problem["value"]) == ("a", 2, "three")
+    assert "row 3 (line 4)" in problem["detail"]
+
+
+def test_columns_that_are_left_out_unless_asked_for(server):
+    lines = [f"{row},{900 - row},house {chr(65 + row)},,{row % 5},{row % 7}" for row in range(25)]
+    content = "\n".join([",id,note,spare,a,y", *lines])
+    model = server.fit(content, target="y")
+    assert model["features"] == ["a"]
+    assert [w["columns"] for w in model["warnings"]] == [["spare"], ["note"], ["Unnamed: 0", "id"]]
+    assert server.fit(content, target="y", features=["id", "a"])["features"] == ["id", "a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"), [("instant", False), ("day", True), ("x", True), ("t", True)]
+)
+def test_a_count_in_the_first_column_stays_if_it_is_an_axis(server, name, kept):
+    content = "\n".join([f"{name},a,y", *(f"{row},{row % 5},{row % 7}" for row in range(60))])
+    assert (name in server.fit(content, target="y")["features"]) == kept
+
+
+def test_headers(server):
+    assert server.fit("1 3\n2 5\n4 9\n", target="x1")["equation"] == "x1 = 1 + 2*x0"
+    assert server.fit("n,1,3\ns,2,5\nn,4,9\ns,5,11\n", target="x2")["metrics"]["train"]["rows"] == 4
+    assert (
+        server.fit("2019,2020\n1,3\n2,5\n4,9\n", target="2020")["equation"] == "2020 = 1 + 2*2019"
+    )
+    assert (
+        server.fit('# "a b" y\n1 3\n2 5\n4 9\n'.replace('"a b"', "a"), target="y")["equation"]
+        == "y = 1 + 2*a"
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "code", "says"),
+    [
+        ("a,y1,32,54,9", "no_rows", "--data-binary"),
+        ("a,price\n1,2\n", "unknown_column", "'a', 'price'"),
+        ("a,yy\n1,2\n", "unknown_column", "Did you mean 'yy'"),
+        ("a,b,y\n1,2,3\n4,5\n6,7,8\n", "ragged_row", "line 3"),
+        ("a,y\n1,2\n4,5,6\n", "ragged_row", "line 3"),
+        ('y,a\n1,n\n2,"s\n3,n\n4,s\n', "malformed_csv", "line 3"),
+        ("a,a,y\n1,2,3\n", "duplicate_column", "Columns 1 and 2"),
+        ("a,y\n1,low\n2,high\n", "not_numeric", "'low'"),
+        ("a,y\n1,inf\n2,3\n", "not_finite", "line 2"),
+        ("y\n1\n2\n", "no_features", "'y'"),
+        ("a,y\nNA,1\n2,NA\n", "no_rows", "1 in 'a'"),
+        ("z,a,y\nn,1,2\ns,2,5\nn,3,6\nTotal,6,13\n", "totals_row", "line 5"),
+        (json.dumps([{"a": 1, "y": 2}, [1, 2]]), "invalid_table", "row 2"),
+        ('{"a":1,"y":2}\n{"a":2,"y":3}\n{"a":3,\n', "malformed_json", "Line 3"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "unsupported_format", "xls"),
+    ],
+)
+def test_refusals_name_the_cause(server, content, code, says):
+    problem = server.http.post("/fit?target=y", content=content).json()
+    assert problem["code"] == code
+    assert says in problem["detail"]
