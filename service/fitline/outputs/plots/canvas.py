@@ -1,0 +1,135 @@
+"""The sheet that every plot is drawn on: its style, its text and its file."""
+
+import io
+import threading
+import unicodedata
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from fitline.outputs.plots import Format, Theme
+from fitline.outputs.plots.fonts import MAIN, family_with
+
+
+class Colours(NamedTuple):
+    paper: str
+    ink: str
+    faint: str
+    grid: str
+    main: str
+    contrast: str
+
+
+_THEMES = {
+    "light": Colours("#ffffff", "#1b2330", "#5a6577", "#e6e9ef", "#2563c9", "#d9650b"),
+    "dark": Colours("#181d26", "#e6eaf1", "#9ba6b8", "#2b3341", "#74a9ff", "#ffa657"),
+}
+_ONE_AT_A_TIME = threading.Lock()  # matplotlib's settings and caches belong to the whole process.
+
+# Only an SVG can lack a glyph, and its viewer draws the text with fonts of its own.
+warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
+
+
+class Canvas:
+    """Margins are fixed, because measuring the text would take a second pass of drawing."""
+
+    def __init__(self, format: Format, colours: Colours) -> None:
+        self.colours, self._format = colours, format
+        self._families: dict[str, None] = {}
+        self._stood_in = False
+        self._figure = Figure(figsize=(6.4, 4.4), dpi=150)
+        self.axes = self._figure.add_axes((0.15, 0.15, 0.81, 0.66))
+
+    def name(self, text: str, stand_in: str, width: int = 28) -> str:
+        """A user's text, on one line of at most `width` narrow letters.
+
+        If no font here can draw it, a PNG gets `stand_in`, which says more than a row of boxes.
+        """
+        text = "".join(each if each.isprintable() else " " for each in text[: 2 * width])
+        ends = accumulate(1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
+        if (fitting := sum(end <= width for end in ends)) < len(text):
+            text = f"{text[: fitting - 1]}…"
+        if self._format == "png":
+            families = [family_with(each) for each in text]
+            if None in families:
+                self._stood_in = True
+                return stand_in
+            self._families.update(dict.fromkeys(filter(None, families)))
+        return text
+
+    def caption(self, title: str, subtitle: str, x: str, y: str) -> None:
+        left, _, width, _ = self.axes.get_position().bounds
+        self._write(0.025, 0.945, title, size=13)
+        self._write(0.025, 0.885, subtitle, size=9.5, color=self.colours.faint)
+        self._write(left + width / 2, 0.055, x, ha="center")
+        self._write(0.032, 0.48, y, ha="center", rotation=90, rotation_mode="anchor")
+
+    def label_rows(self, labels: list[str]) -> None:
+        """Names down the left side, in place of numbers."""
+        self.axes.set_position((0.25, 0.15, 0.71, 0.68))
+        self.axes.set_yticks(range(len(labels)), labels, family=[MAIN, *self._fallbacks()])
+        self.axes.set_ylim(len(labels) - 0.5, -0.5)
+        self.axes.grid(False, axis="y")
+
+    def legend(self) -> None:
+        self._figure.legend(loc="center right", bbox_to_anchor=(0.98, 0.945), ncols=3)
+
+    def save(self) -> bytes:
+        if self._stood_in:
+            note = "The server has no font for some of the names. The SVG shows them."
+            self._write(0.025, 0.017, note, size=7, color=self.colours.faint)
+        file = io.BytesIO()
+        if self._format == "png":
+            self._figure.savefig(file, format="png", pil_kwargs={"compress_level": 1})
+        else:
+            self._figure.savefig(file, format="svg", metadata={"Date": None})
+        return file.getvalue()
+
+    def _write(self, x: float, y: float, text: str, **style: Any) -> None:
+        self._figure.text(x, y, text, va="center", family=[MAIN, *self._fallbacks()], **style)
+
+    def _fallbacks(self) -> list[str]:
+        return [*self._families, "sans-serif"]
+
+
+@contextmanager
+def drawing(format: Format, theme: Theme) -> Iterator[Canvas]:
+    colours = _THEMES[theme]
+    with _ONE_AT_A_TIME, matplotlib.rc_context(_style(colours)), np.errstate(all="ignore"):
+        yield Canvas(format, colours)
+
+
+def _style(colours: Colours) -> Any:
+    ticks = {"labelcolor": colours.faint, "labelsize": 9.5, "major.size": 0, "major.pad": 5}
+    return {
+        "text.parse_math": False,  # A $ in a name is a $.
+        "text.usetex": False,
+        "text.color": colours.ink,
+        "svg.fonttype": "none",  # Text stays text.
+        "svg.hashsalt": "fitline",  # The same model gives the same bytes.
+        "font.family": "sans-serif",
+        "font.sans-serif": [MAIN],
+        "font.size": 10.5,
+        "figure.facecolor": colours.paper,
+        "axes.facecolor": colours.paper,
+        "axes.edgecolor": colours.grid,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.grid": True,
+        "axes.axisbelow": True,
+        "axes.formatter.limits": (-3, 6),
+        "grid.color": colours.grid,
+        "lines.markeredgewidth": 0,
+        "legend.frameon": False,
+        "legend.fontsize": 9.5,
+        "legend.handlelength": 1.2,
+        "legend.handletextpad": 0.4,
+        "legend.columnspacing": 1,
+        **{f"{axis}tick.{key}": value for axis in "xy" for key, value in ticks.items()},
+    }

@@ -1,0 +1,90 @@
+"""The numbers behind the plots of rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.arrays import Flags, Floats
+from fitline.errors import Refusal, listing, quote, suggestion
+from fitline.regression.model import Model
+from fitline.regression.prediction import predict
+from fitline.tables.table import fold
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """The rows of a model's sample that it can predict."""
+
+    model: Model
+    x: Floats
+    actual: Floats
+    predicted: Floats
+    held_out: Flags
+
+    @classmethod
+    def of(cls, model: Model) -> "Points":
+        if (sample := model.sample) is None:
+            raise Refusal(
+                "no_sample",
+                "This plot shows rows, and the model has none: it was fitted with "
+                "keep_sample=false, or imported. Fit it again with keep_sample=true, or ask for "
+                "the cost plot.",
+            )
+        x = model.design.recode(sample.x, sample.levels)
+        predicted = predict(model, x)
+        unseen = (x[:, list(model.design.levels)] < 0).any(axis=1)
+        kept = np.isfinite(sample.y - predicted) & ~unseen
+        if not kept.any():
+            raise Refusal(
+                "no_sample",
+                "The model can predict none of the rows it kept. Ask for the cost plot.",
+            )
+        return cls(model, x[kept], sample.y[kept], predicted[kept], sample.held_out[kept] > 0)
+
+    @property
+    def residuals(self) -> Floats:
+        return self.actual - self.predicted
+
+    def most_influential(self) -> int:
+        """The feature whose terms move the prediction most over these rows."""
+        model = self.model
+        own = np.zeros((len(model.weights), len(model.names)))
+        for position, term in enumerate(model.design.terms):
+            own[position, [at for at, _ in term]] = model.weights[position]
+        return int(predict(model, self.x, own).std(axis=0).argmax())
+
+    def along(self, feature: int, values: Floats) -> Floats:
+        """The model at these values of one feature, the others being typical."""
+        rows = np.tile(self._typical(), (len(values), 1))
+        rows[:, feature] = values
+        return predict(self.model, rows)
+
+    def adjusted(self, feature: int) -> Floats:
+        """Each row's target, had its other features been typical: it keeps its residual."""
+        return self.along(feature, self.x[:, feature]) + self.residuals
+
+    def _typical(self) -> Floats:
+        """Each number's median and each category's commonest level."""
+        x = self.x if self.held_out.all() else self.x[~self.held_out]
+        row: Floats = np.ma.median(np.ma.masked_invalid(x), axis=0).filled(np.nan)
+        for at in self.model.design.levels:
+            row[at] = level_counts(self.model, x, at).argmax()
+        return row
+
+
+def level_counts(model: Model, x: Floats, feature: int) -> Floats:
+    codes = x[x[:, feature] >= 0, feature].astype(np.intp)
+    return np.bincount(codes, minlength=len(model.design.levels[feature])).astype(float)
+
+
+def find_feature(model: Model, name: str) -> int:
+    if name in model.names:
+        return model.names.index(name)
+    if fold(name) in (folded := [fold(each) for each in model.names]):
+        return folded.index(fold(name))
+    raise Refusal(
+        "unknown_column",
+        f"The model has no feature {quote(name)}.{suggestion(name, model.names)} "
+        f"Its features are {listing(model.names)}.",
+        {"option": "feature", "column": name[:200]},
+    )

@@ -1,0 +1,146 @@
+"""The plots that show rows: predicted against actual, residuals, and the fitted curve."""
+
+from datetime import UTC
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
+
+from fitline.arrays import Flags, Floats
+from fitline.outputs.plots.canvas import Canvas
+from fitline.outputs.plots.points import Points, find_feature, level_counts
+from fitline.regression.model import Model
+from fitline.tables.columns import Column
+
+_MOST_LEVELS = 15
+_CALENDAR = (-700_000, 2_900_000)  # Days since 1970, inside the years 1 to 9999 that dates have.
+
+
+def draw_predicted(canvas: Canvas, model: Model) -> None:
+    points, axes, target = Points.of(model), canvas.axes, model.schema.target
+    test = model.report["metrics"]["test"] if points.held_out.any() else None
+    shown, metrics = points.held_out == bool(test), test or model.report["metrics"]["train"]
+    actual, predicted = points.actual[shown], points.predicted[shown]
+    _scatter(canvas, actual, predicted, points.held_out[shown])
+    ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
+    axes.plot(ends, ends, "--", color=canvas.colours.ink, lw=1.2, label="perfect")
+    for axis in (axes.xaxis, axes.yaxis):
+        _graduate(axis, target)
+    scores = {"R²": metrics["r2"], "RMSE": metrics["rmse"]}
+    notes = [_count(len(actual), metrics["rows"], "held-out row" if test else "training row")]
+    notes += [f"{name} {value:.4g}" for name, value in scores.items() if value is not None]
+    name = _label(canvas, target, "target")
+    canvas.caption(
+        "Predicted against actual", "; ".join(notes), f"actual {name}", f"predicted {name}"
+    )
+    canvas.legend()
+
+
+def draw_residuals(canvas: Canvas, model: Model) -> None:
+    points, axes, target = Points.of(model), canvas.axes, model.schema.target
+    _scatter(canvas, points.predicted, points.residuals, points.held_out)
+    axes.axhline(0, color=canvas.colours.ink, lw=1.2, ls="--")
+    reach = 1.1 * float(abs(points.residuals).max()) or 1
+    axes.set_ylim(-reach, reach)
+    _graduate(axes.xaxis, target)
+    canvas.caption(
+        "Residuals",
+        f"{_rows_shown(model, len(points.x))}; a good fit leaves no pattern",
+        f"predicted {_label(canvas, target, 'target')}",
+        "actual − predicted" + {"date": " (days)", "time": " (hours)"}.get(target.kind, ""),
+    )
+    canvas.legend()
+
+
+def draw_fit(canvas: Canvas, model: Model, feature: str | None) -> None:
+    points = Points.of(model)
+    at = points.most_influential() if feature is None else find_feature(model, feature)
+    column = model.schema.features[at]
+    name = _label(canvas, column, f"feature {at + 1}")
+    target = _label(canvas, model.schema.target, "target")
+    note = ""
+    if len(model.names) > 1:
+        target, note = f"{target}, adjusted", ", adjusted to typical values of the other features"
+    if at in model.design.levels:
+        rows, levels = _draw_levels(canvas, points, at)
+        if levels < len(model.design.levels[at]):
+            name += f" (top {levels} of {len(model.design.levels[at])})"
+        canvas.caption("Fitted levels", _rows_shown(model, rows) + note, target, name)
+    else:
+        rows = _draw_curve(canvas, points, at)
+        canvas.caption("Fitted curve", _rows_shown(model, rows) + note, name, target)
+    canvas.legend()
+
+
+def _draw_curve(canvas: Canvas, points: Points, at: int) -> int:
+    """Gives the number of rows drawn: those with a value of the feature."""
+    model, axes, values = points.model, canvas.axes, points.x[:, at]
+    _scatter(canvas, values, points.adjusted(at), points.held_out)
+    span = np.append(values, [model.low[at], model.high[at]])
+    grid = np.linspace(np.fmin.reduce(span), np.fmax.reduce(span), 300)
+    axes.plot(grid, points.along(at, grid), color=canvas.colours.ink, lw=1.8, label="model")
+    _graduate(axes.xaxis, model.schema.features[at])
+    _graduate(axes.yaxis, model.schema.target)
+    return int(np.isfinite(values).sum())
+
+
+def _draw_levels(canvas: Canvas, points: Points, at: int) -> tuple[int, int]:
+    """A strip of rows for each of the commonest levels. Gives how many rows and levels."""
+    model, axes = points.model, canvas.axes
+    codes = np.sort(np.argsort(-level_counts(model, points.x, at), kind="stable")[:_MOST_LEVELS])
+    shown = np.isin(points.x[:, at], codes)
+    strips = codes.searchsorted(points.x[shown, at])
+    jitter = np.random.default_rng(0).uniform(-0.22, 0.22, len(strips))
+    _scatter(canvas, points.adjusted(at)[shown], strips + jitter, points.held_out[shown])
+    middles = np.arange(len(codes))
+    fitted = points.along(at, codes.astype(float))
+    axes.vlines(fitted, middles - 0.36, middles + 0.36, canvas.colours.ink, lw=2, label="model")
+    levels = model.design.levels[at]
+    canvas.label_rows([canvas.name(levels[code], f"level {code + 1}", 13) for code in codes])
+    _graduate(axes.xaxis, model.schema.target)
+    return len(strips), len(codes)
+
+
+def _scatter(canvas: Canvas, x: Floats, y: Floats, held_out: Flags) -> None:
+    size, alpha = (6, 0.75) if len(x) <= 200 else (4, 0.5)
+    for rows, marker, colour, label in (
+        (~held_out, "o", canvas.colours.main, "training"),
+        (held_out, "^", canvas.colours.contrast, "held out"),
+    ):
+        if rows.any():
+            canvas.axes.plot(x[rows], y[rows], marker, c=colour, ms=size, alpha=alpha, label=label)
+
+
+def _graduate(axis: Axis, column: Column) -> None:
+    """Ticks in the column's own terms."""
+    low, high = axis.get_view_interval()
+    if column.kind == "date" and _CALENDAR[0] < low and high < _CALENDAR[1]:
+        locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(dates.ConciseDateFormatter(locator, UTC))  # type: ignore[no-untyped-call]
+    elif column.kind == "time" and 1 / 600 < high - low < 1000:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10]))
+        axis.set_major_formatter(lambda hours, _: _clock(hours))
+    else:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+
+
+def _clock(hours: float) -> str:
+    minutes, seconds = divmod(round(abs(hours) * 3600), 60)
+    text = f"{'−' if hours < 0 else ''}{minutes // 60}:{minutes % 60:02}"
+    return f"{text}:{seconds:02}" if seconds else text
+
+
+def _label(canvas: Canvas, column: Column, stand_in: str) -> str:
+    return canvas.name(f"{column.name} ({column.unit})" if column.unit else column.name, stand_in)
+
+
+def _rows_shown(model: Model, shown: int) -> str:
+    metrics = model.report["metrics"]
+    total = sum(part["rows"] for part in (metrics["train"], metrics["test"]) if part)
+    return _count(shown, total, "row")
+
+
+def _count(shown: int, total: int, noun: str) -> str:
+    return f"{shown:,} of " * (shown < total) + f"{total:,} {noun}{'s' * (total != 1)}"
