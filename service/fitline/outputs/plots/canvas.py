@@ -43,8 +43,8 @@ class Canvas:
         self.colours, self._format = colours, format
         self._families: dict[str, None] = {}
         self._stood_in = False
-        self._figure = Figure(figsize=(6.4, 4.4), dpi=150)
-        self.axes = self._figure.add_axes((0.15, 0.15, 0.81, 0.66))
+        self._figure = Figure(figsize=(5.6, 3.85), dpi=160)
+        self.axes = self._figure.add_axes((0.16, 0.16, 0.8, 0.635))
 
     def name(self, text: str, stand_in: str, width: int = 28) -> str:
         """A user's text, on one line of at most `width` narrow letters.
@@ -66,13 +66,13 @@ class Canvas:
     def caption(self, title: str, subtitle: str, x: str, y: str) -> None:
         left, _, width, _ = self.axes.get_position().bounds
         self._write(0.025, 0.945, title, size=13)
-        self._write(0.025, 0.885, subtitle, size=9.5, color=self.colours.faint)
-        self._write(left + width / 2, 0.055, x, ha="center")
+        self._write(0.025, 0.878, subtitle, size=9.5, color=self.colours.faint)
+        self._write(left + width / 2, 0.062, x, ha="center")
         self._write(0.032, 0.48, y, ha="center", rotation=90, rotation_mode="anchor")
 
     def label_rows(self, labels: list[str]) -> None:
         """Names down the left side, in place of numbers."""
-        self.axes.set_position((0.25, 0.15, 0.71, 0.68))
+        self.axes.set_position((0.27, 0.16, 0.69, 0.66))
         self.axes.set_yticks(range(len(labels)), labels, family=[MAIN, *self._fallbacks()])
         self.axes.set_ylim(len(labels) - 0.5, -0.5)
         self.axes.grid(False, axis="y")

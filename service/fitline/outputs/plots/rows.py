@@ -103,7 +103,7 @@ def _draw_levels(canvas: Canvas, points: Points, at: int) -> tuple[int, int]:
 
 
 def _scatter(canvas: Canvas, x: Floats, y: Floats, held_out: Flags) -> None:
-    size, alpha = (6, 0.75) if len(x) <= 200 else (4, 0.5)
+    size, alpha = (5.5, 0.8) if len(x) <= 200 else (4, 0.6)
     for rows, marker, colour, label in (
         (~held_out, "o", canvas.colours.main, "training"),
         (held_out, "^", canvas.colours.contrast, "held out"),

@@ -1,0 +1,29 @@
+// The curl line that does what a form does.
+
+import { address, hasKey } from "./api.js";
+import { button, element } from "./dom.js";
+
+const quoted = (text) => (/^[\w@.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
+/** The key is left to a variable, so that the line is safe to share. */
+export function showCurl(place, path, query, flag, data) {
+  const key = hasKey() ? ' -H "Authorization: Bearer $FITLINE_API_KEY"' : "";
+  const line = `curl ${quoted(address(path, query))}${key} ${flag} ${quoted(data)}`;
+  if (!place.firstChild) place.append(box());
+  place.querySelector("code").textContent = line;
+}
+
+function box() {
+  const code = element("code");
+  const copy = button("Copy", async () => {
+    getSelection().selectAllChildren(code);
+    // Only a secure page has navigator.clipboard.
+    if (navigator.clipboard) await navigator.clipboard.writeText(code.textContent);
+    else document.execCommand("copy");
+    copy.textContent = "Copied";
+    setTimeout(() => (copy.textContent = "Copy"), 1500);
+  });
+  const title = element("span", { className: "hint" }, "The same with curl");
+  const head = element("div", { className: "row spread" }, title, copy);
+  return element("div", { className: "curl" }, head, code);
+}

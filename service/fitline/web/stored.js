@@ -1,0 +1,69 @@
+// The list of stored models.
+
+import { call, latest, modelPath } from "./api.js";
+import { $, button, clearComplaints, complain, element, figure } from "./dom.js";
+import { titleOf } from "./report.js";
+
+const nextListing = latest();
+
+export const linkTo = (model) => `#${encodeURIComponent(model.model_id)}`;
+
+/** The first page, or with `cursor` one more. */
+export async function listModels(cursor = null) {
+  clearComplaints($("stored"));
+  if (cursor === null) $("more").hidden = true;
+  try {
+    const page = await call("GET", "models", {
+      query: { limit: 10, cursor },
+      signal: nextListing(),
+    });
+    $("models")[cursor === null ? "replaceChildren" : "append"](...page.models.map(item));
+    $("no-models").hidden = $("models").children.length > 0;
+    $("more").hidden = page.next === null;
+    $("more").onclick = () => listModels(page.next);
+    markOpenModel();
+  } catch (problem) {
+    if (problem.status === 401) $("models").replaceChildren();
+    complain($("stored"), problem);
+  }
+}
+
+export function markOpenModel() {
+  for (const link of $("models").querySelectorAll("a")) {
+    link.setAttribute("aria-current", link.hash === location.hash);
+  }
+}
+
+function item(model) {
+  const { r2 } = model.metrics.test ?? model.metrics.train;
+  const when = new Date(model.created_at).toLocaleString([], {
+    dateStyle: "short",
+    timeStyle: "short",
+  });
+  const note = element(
+    "span",
+    { className: "hint" },
+    `${model.target} · R² ${figure(r2, 3)} · ${when}`,
+  );
+  const link = element("a", { href: linkTo(model) }, element("strong", {}, titleOf(model)), note);
+  const label = { ariaLabel: `Delete ${titleOf(model)}` };
+  return element(
+    "li",
+    {},
+    link,
+    button("Delete", () => remove(model), label),
+  );
+}
+
+async function remove(model) {
+  if (!confirm(`Delete ${titleOf(model)}? This cannot be undone.`)) return;
+  clearComplaints($("stored"));
+  try {
+    await call("DELETE", modelPath(model));
+  } catch (problem) {
+    if (problem.status !== 404) return complain($("stored"), problem);
+  }
+  if (location.hash === linkTo(model)) location.replace("#");
+  $("stored-title").focus(); // The button that had the focus is about to go.
+  listModels();
+}
