@@ -6,8 +6,10 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import psycopg
 
 from tests.servers import free_port, need
@@ -54,6 +56,28 @@ class Postgres:
 
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    @contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and nothing on them is answered."""
+        leader = psutil.Process(int((self.data / "postmaster.pid").read_text().split()[0]))
+        leader.suspend()
+        processes = [leader, *leader.children()]
+        try:
+            for process in processes:
+                process.suspend()
+            yield
+        finally:
+            for process in processes:
+                process.resume()
 
     def url(self, database="postgres"):
         return f"postgresql://fitline:{PASSWORD}@127.0.0.1:{self.port}/{database}"

@@ -96,22 +96,21 @@ def _engine(settings: Settings) -> sa.Engine:
         engine = sa.create_engine(url, connect_args={"timeout": 30}, **pool)
         sa.event.listen(engine, "connect", _durable)
         return engine
-    if url.get_backend_name() in ("postgresql", "postgres"):
-        # Without these, a database that vanishes holds its callers for many minutes.
-        waits = {
-            "connect_timeout": "3",
-            "tcp_user_timeout": "10000",
-            "keepalives_idle": "5",
-            "keepalives_interval": "2",
-        }
-        url = url.set(drivername="postgresql+psycopg", query={**waits, **url.query})
+    # A bare @ in a password moves the rest of it into the host, which errors and logs show.
+    postgresql = url.get_backend_name() in ("postgresql", "postgres")
+    if postgresql and "@" not in f"{url.host}{url.database}":
         try:
-            return sa.create_engine(url, pool_pre_ping=True, **pool)
+            from fitline.registry import postgres
         except ImportError:
             raise missing_extra("postgres", "A PostgreSQL store") from None
+        url = url.set(drivername="postgresql+psycopg")
+        engine = sa.create_engine(url, pool_pre_ping=True, **pool)
+        sa.event.listen(engine, "do_connect", postgres.connect)
+        return engine
     raise Refusal(
         "invalid_store",
-        "The store must be memory, sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE.",
+        "The store must be memory, sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE. "
+        "Write an @ in the password as %40.",
     )
 
 
