@@ -61,7 +61,10 @@ class Settings(BaseSettings, Limits):
         gt=0,
         description="Idle time before a connection is closed; keep it above the gateway's.",
     )
-    drain_seconds: int = Field(60, gt=0, description="Time that requests get to end after SIGTERM.")
+    lame_duck_seconds: int = Field(
+        0, ge=0, description="Time after SIGTERM in which new requests are still taken."
+    )
+    drain_seconds: int = Field(60, gt=0, description="Time that running requests then get to end.")
     cache_bytes: int = Field(256 * MB, gt=0, description="Models that each worker keeps in memory.")
 
     max_models: int = Field(100_000, gt=0, description="Stored models of one tenant.")

@@ -1,5 +1,6 @@
 """What every request passes first and last: prefix, access, request id, metrics and log."""
 
+import asyncio
 import ipaddress
 import itertools
 import logging
@@ -67,7 +68,7 @@ class Gate:
             else:
                 scope["call"] = call
                 await self._app(scope, receive, reply)
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             response = self._failure(error, request_id.decode())
             if not status:
                 await response(scope, receive, reply)
@@ -114,7 +115,9 @@ class Gate:
                 client = str(ipaddress.ip_address(hop.strip().decode()))
         return client
 
-    def _failure(self, error: Exception, request_id: str) -> Response:
+    def _failure(self, error: BaseException, request_id: str) -> Response:
+        if isinstance(error, asyncio.CancelledError):  # drain_seconds have passed.
+            error = Unavailable("shutting_down", "The server is stopping. Send this again.")
         if isinstance(error, MemoryError):
             error = Unavailable(
                 "overloaded", "The server is out of memory. Try again, or send less."

@@ -1,6 +1,7 @@
 """`fitline serve`."""
 
 import os
+import socket
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -61,6 +62,18 @@ def serve(**flags: Any) -> None:
             raise click.ClickException(refusal.detail) from None
 
 
+def _free_port(settings: Settings) -> int:
+    """The port that was asked for, or for 0 one that the system picks."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        with socket.create_server((settings.host, settings.port), family=family) as trial:
+            return int(trial.getsockname()[1])
+    except OSError as error:
+        raise click.ClickException(
+            f"Cannot listen: {error.strerror}. Choose another --port or --host."
+        ) from None
+
+
 def _run(settings: Settings) -> None:
     import logging.config
 
@@ -70,17 +83,18 @@ def _run(settings: Settings) -> None:
     from fitline.registry.store import Store
 
     logging.config.dictConfig(LOGGING)
+    port = _free_port(settings)
     store = Store(settings)  # A store that cannot be opened stops the start here, in plain words.
     store.close()
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     logging.getLogger("fitline").info(
-        f"Serving http://{host}:{settings.port} with the store {store.location}"
+        f"Serving http://{host}:{port} with the store {store.location}"
     )
     uvicorn.run(
         "fitline.api.app:create_app",
         factory=True,
         host=settings.host,
-        port=settings.port,
+        port=port,
         workers=settings.workers,
         ws="none",
         log_config=LOGGING,
@@ -88,6 +102,7 @@ def _run(settings: Settings) -> None:
         proxy_headers=False,  # The gate needs the peer's own address to know whom to believe.
         server_header=False,
         timeout_keep_alive=settings.keep_alive_seconds,
+        timeout_lame_duck=settings.lame_duck_seconds,
         timeout_graceful_shutdown=settings.drain_seconds,
         timeout_worker_healthcheck=30,
     )
