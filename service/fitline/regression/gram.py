@@ -3,6 +3,7 @@
 import numpy as np
 
 from fitline.arrays import Floats
+from fitline.limits import Meter
 from fitline.regression.design import Design
 from fitline.regression.rows import Rows
 from fitline.regression.wide import Wide
@@ -16,7 +17,7 @@ def chunk_rows(width: int) -> int:
     return max(_CACHED_CELLS // width, 1024)
 
 
-def cross_products(design: Design, rows: Rows, y: Floats) -> Floats:
+def cross_products(design: Design, rows: Rows, y: Floats, meter: Meter) -> Floats:
     """Of [constant, terms, y], in doubles."""
     width = len(design.terms) + 1
     step = chunk_rows(width)
@@ -24,6 +25,7 @@ def cross_products(design: Design, rows: Rows, y: Floats) -> Floats:
     by_row = design.linear and rows.x.flags.c_contiguous
     buffer = np.empty((min(step, len(rows)), width), order="C" if by_row else "F")
     for first in range(0, len(rows), step):
+        meter.check()
         span = slice(first, first + step)
         block = buffer[: len(rows) - first]
         block[:, 0], block[:, -1] = 1, y[span]
@@ -34,12 +36,13 @@ def cross_products(design: Design, rows: Rows, y: Floats) -> Floats:
     return gram
 
 
-def wide_cross_products(design: Design, rows: Rows, y: Wide) -> Wide:
+def wide_cross_products(design: Design, rows: Rows, y: Wide, meter: Meter) -> Wide:
     """The same with twice the digits, at several times the cost."""
     width = len(design.terms) + 1
     step = chunk_rows(4 * width)
     gram = None
     for first in range(0, len(rows), step):
+        meter.check()
         span = slice(first, first + step)
         x = np.asfortranarray(rows.x[span])
         block = Wide.of(np.zeros((width, len(x))))

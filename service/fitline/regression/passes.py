@@ -1,12 +1,13 @@
 """Passes over the rows. Each runs on one shard, here or on a cluster, and the results add up."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from fitline.arrays import Floats, Ints
+from fitline.limits import MB
 from fitline.regression.gram import chunk_rows
 from fitline.regression.model import Sample
 from fitline.regression.rows import Gaps, Rows, read_rows
@@ -51,16 +52,27 @@ class RowReader:
     missing: str
     later: ReadOptions | None = None  # Set for rows sent to a fitted model.
     keys: tuple[str, ...] = ()  # All that the records were found to have.
+    # The first blocks' rows, for the next pass. Holding the table keeps its id from being reused.
+    _known: dict[int, tuple[Table, tuple[Rows, Gaps]]] = field(default_factory=dict)
+    _room: int = 48 * MB
 
     def __call__(self, tables: Iterable[Table]) -> Iterator[tuple[Rows, Gaps]]:
         for table in tables:
-            if table.sparse and self.keys:
-                if len(table.names) > len(self.keys):
-                    raise Misread(
-                        "new_column", "A later record has a key that the first ones lack."
-                    )
-                table = table.with_columns(self.keys)
-            yield read_rows(table, self.schema, self.missing, self.later)
+            if known := self._known.get(id(table)):
+                yield known[1]
+                continue
+            result = read_rows(self._complete(table), self.schema, self.missing, self.later)
+            self._room -= 8 * len(table) * len(table.names)
+            if self._room > 0:
+                self._known[id(table)] = table, result
+            yield result
+
+    def _complete(self, table: Table) -> Table:
+        if not (table.sparse and self.keys):
+            return table
+        if len(table.names) > len(self.keys):
+            raise Misread("new_column", "A later record has a key that the first ones lack.")
+        return table.with_columns(self.keys)
 
 
 def count(reader: RowReader, shard: int, tables: Iterable[Table]) -> int:

@@ -86,7 +86,7 @@ def read_rows(
     features = read_features(table, positions, schema.features, later)
     for at, strays in features.strays.items():
         raise _stray(table, table.column(positions[at]), schema.features[at], strays)
-    if later is None and isinstance(table.cells, tuple):
+    if isinstance(table.cells, tuple):
         _refuse_totals(table)
     y = _label(table, "y", schema.target, later)
     weight = schema.weight

@@ -31,6 +31,7 @@ class Summariser:
     degree: int | None  # None asks for the highest that is worth trying.
     interactions: bool
     held_out: int  # The number of the part that must not steer the centres.
+    steps: int  # Of textbook descent, to refuse too many before any work is done.
     meter: Meter
 
     def add(self, summary: Summary | None, rows: Rows, numbers: Ints | None) -> Summary:
@@ -61,11 +62,13 @@ class Summariser:
         design, centre, shrink = summary.design, summary.target_centre, 1 / summary.target_scale
         small = len(rows) * len(design.terms) <= _SMALL * (1 if design.degree == 1 else 10)
         if not small:
-            gram = cross_products(design, rows, (rows.y - centre) * shrink)
+            gram = cross_products(design, rows, (rows.y - centre) * shrink, self.meter)
             if safe_factor(gram + earlier.gram.hi if earlier else gram) is not None:
                 return Wide.of(gram)
         self.meter.spend(6 * len(rows) * len(design.terms) ** 2)
-        return wide_cross_products(design, rows, Wide.sum(rows.y, -centre).scaled(shrink))
+        return wide_cross_products(
+            design, rows, Wide.sum(rows.y, -centre).scaled(shrink), self.meter
+        )
 
     def _widened(
         self,
@@ -110,9 +113,12 @@ class Summariser:
         terms = count_terms(len(self.names), levels, degree, self.interactions)
         remedy = "Use fewer features or a lower degree"
         limits.enforce("max_terms", terms, "Terms", remedy)
+        if self.degree:
+            work = 3 * self.steps * terms**2
+            limits.enforce("max_work", work, "Estimated work", "Use fewer terms or iterations")
         terms = with_gaps(terms, degree, self.interactions, gaps)
         limits.enforce("max_terms", terms / 2, "Half the terms with missing=mean", remedy)
-        self.meter.hold("summary", 8 * terms**2 * (2 * parts + 16))
+        self.meter.hold("summary", 8 * terms**2 * (2 * parts + 24))
 
     def _moved(self, old: Summary, new: Summary) -> dict[int, Part]:
         same_target = (old.target_centre, old.target_scale) == (new.target_centre, new.target_scale)

@@ -114,7 +114,8 @@ def fit(
     names = tuple(column.name for column in reader.schema.features)
     degree = None if options.degree == "auto" else options.degree
     degree = earlier.summary.design.degree if earlier else degree
-    summariser = Summariser(names, degree, options.interactions, options.folds, meter)
+    steps = options.num_iterations * (options.method == "gd")
+    summariser = Summariser(names, degree, options.interactions, options.folds, steps, meter)
     shards = source.map(partial(passes.summarise, reader, summariser, split, starts))
     notices = notices + reduce(add, (gaps for _, gaps in shards)).notices(options.missing)
     found = [summary for summary, _ in shards if summary]

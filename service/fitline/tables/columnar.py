@@ -32,7 +32,7 @@ def read_parquet(stream: Stream, reading: Reading) -> Iterator[Table]:
             file, metadata=metadata, read_dictionary=texts, buffer_size=MB // 4, pre_buffer=False
         )
         for batch in parquet.iter_batches(block_rows(metadata.num_columns)):
-            yield _table(batch)
+            yield _table(batch, reading.meter)
 
 
 def _admit_parquet(metadata: Any, meter: Meter) -> None:
@@ -88,12 +88,23 @@ def read_arrow(stream: Stream, reading: Reading) -> Iterator[Table]:
             limit_body(meter, 8 * cells)
             batch.validate(full=True)
             step = block_rows(batch.num_columns)
-            yield from (_table(batch.slice(at, step)) for at in range(0, batch.num_rows, step))
+            yield from (
+                _table(batch.slice(at, step), meter) for at in range(0, batch.num_rows, step)
+            )
 
 
-def _table(batch: Any) -> Table:
+def _table(batch: Any, meter: Meter) -> Table:
     names = tuple(tidy(name) or unnamed(at) for at, name in enumerate(batch.schema.names))
     columns = {str(at): _series(column) for at, column in enumerate(batch.columns)}
+    # Many rows can point at one long text, and reading them copies it for each.
+    texts = (
+        each.cast(pl.Binary) for each in columns.values() if each.dtype in (pl.String, pl.Binary)
+    )
+    buffer(
+        meter,
+        sum(int(each.bin.size().cast(pl.Int64).sum()) for each in texts),
+        "the text of one block of rows",
+    )
     return Table(names, cells_of_frame(pl.DataFrame(columns)))
 
 

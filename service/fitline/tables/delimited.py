@@ -26,7 +26,7 @@ def read_delimited(stream: Stream, reading: Reading) -> Iterator[Table]:
         raise no_rows()
     dialect = sniff(first, reading)
     header, line = dialect.header, dialect.skipped + 1
-    first = b"".join(first.split(b"\n", dialect.skipped)[dialect.skipped :])
+    first = first.split(b"\n", dialect.skipped)[-1]
     for block in chain([first], blocks):
         cells: Floats | tuple[Cells, ...]
         lines: Ints | None
@@ -130,7 +130,8 @@ def _parse_untidy(block: bytes, dialect: Dialect, line: int) -> tuple[tuple[Cell
 
 
 def _is_remark(row: list[str], width: int) -> bool:
-    return is_comment(row) and (len(row) != width or row[0].startswith(("# ", "```")))
+    worded = row[0].startswith(("# ", "```")) and not any(map(is_figure, row))
+    return is_comment(row) and (len(row) != width or worded)
 
 
 def _columns(rows: Iterable[list[str]], width: int) -> tuple[Cells, ...]:

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -30,19 +31,37 @@ class Stream(io.BufferedIOBase):
         return True
 
     def read(self, size: int | None = -1) -> bytes:
-        wanted = size if size is not None and size >= 0 else 1 << 62
-        parts = []
-        while wanted and (chunk := self._next()):
-            if len(chunk) > wanted:
-                self._ahead.appendleft(chunk[wanted:])
-            parts.append(chunk[:wanted])
-            wanted -= len(parts[-1])
+        return b"".join(self._take(size if size is not None and size >= 0 else 1 << 62))
+
+    read1 = read
+
+    def read_lines(self, size: int) -> bytes:
+        """`size` bytes, and on to the end of the line that they stop in."""
+        parts, length = self._take(size), 0
+        while chunk := self._next():
+            end = chunk.find(b"\n") + 1
+            parts.append(chunk[: end or None])
+            if end:
+                self.unread(chunk[end:])
+                break
+            buffer(self._meter, length := length + len(chunk), "one line")
         return b"".join(parts)
 
+    def _take(self, size: int) -> list[bytes]:
+        parts = []
+        while size and (chunk := self._next()):
+            self.unread(chunk[size:])
+            parts.append(chunk[:size])
+            size -= len(parts[-1])
+        return parts
+
     def peek(self, size: int) -> bytes:
-        head = self.read(size)
-        self.unread(head)
-        return head
+        parts, length = [], 0
+        while length < size and (chunk := self._next()):
+            parts.append(chunk)
+            length += len(chunk)
+        self.unread(head := b"".join(parts))
+        return head[:size]
 
     def unread(self, data: bytes) -> None:
         if data:
@@ -103,18 +122,23 @@ def gunzip(stream: Stream) -> Iterator[bytes]:
 
 
 def as_utf8(stream: Stream, reading: Reading) -> Iterator[bytes]:
-    """Text in UTF-8. The first block that is not plain ASCII shows the encoding."""
-    encoding, decoder = reading.options.encoding, None
+    """Text in UTF-8. The first part that is not plain ASCII shows the encoding."""
+    encoding = reading.options.encoding
+    wide = b"\0" in stream.peek(4)
+    for chunk in () if encoding or wide else stream.chunks():
+        if not chunk.isascii():
+            stream.unread(chunk)
+            break
+        yield chunk
+    if not (sample := stream.peek(MB)):
+        return
+    if not wide:
+        sample = b"".join(line for line in sample.splitlines(True) if not line.isascii())
+    encoding = encoding or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     try:
-        while block := stream.read(BLOCK_BYTES):
-            if not (decoder or encoding) and block.isascii() and b"\0" not in block[:4]:
-                yield block
-                continue
-            encoding = encoding or _encoding_of(block + stream.peek(4))
-            decoder = decoder or codecs.getincrementaldecoder(encoding)()
-            yield decoder.decode(block).removeprefix("\ufeff").encode()
-        if decoder:
-            yield decoder.decode(b"", final=True).encode()
+        texts = codecs.iterdecode(stream.chunks(), encoding or "utf-8")
+        yield next(texts, "").removeprefix("\ufeff").encode()
+        yield from map(str.encode, texts)
     except UnicodeError:
         raise Refusal(
             "bad_encoding",
@@ -123,34 +147,20 @@ def as_utf8(stream: Stream, reading: Reading) -> Iterator[bytes]:
         ) from None
 
 
-def _encoding_of(block: bytes) -> str:
-    telling = b"".join(line for line in block.splitlines(True) if not line.isascii())
-    sample = block if b"\0" in block[:4] else telling
-    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-
-
 def line_blocks(stream: Stream, meter: Meter, quoted: bool) -> Iterator[bytes]:
     """Blocks of whole lines, each ending in a line feed. If `quoted`, none ends inside quotes."""
-    size = BLOCK_BYTES
-    while block := stream.read(size):
-        final = len(block) < size
-        end = len(block) if final else _last_line_end(block, quoted, size > BLOCK_BYTES)
-        stream.unread(block[end:])
-        size = BLOCK_BYTES if end else 2 * size
-        if not end:
-            buffer(meter, len(block), "one line")
-            continue
-        block = block[:end]
-        if b"\r" in block and b"\n" not in block[: block.index(b"\r") + 2]:
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    head = stream.peek(MB)
+    if b"\r" in head and b"\n" not in head[: head.index(b"\r") + 3]:  # As old Macs end lines.
+        stream = Stream(_with_line_feeds(stream), meter)
+    while block := stream.read_lines(BLOCK_BYTES):
+        if quoted and b'"' in block and block.count(b'"') % 2:
+            # A lone quote, as in 5" pipe, may never close: any line end will do then.
+            ahead = stream.peek(MB)
+            closed = re.match(rb'[^"]*+"(?:[^"\n]|"[^"]*+")*+(?:\n|\Z)', ahead)
+            block += stream.read_lines(closed.end() - 1) if closed else b""
         yield block if block.endswith(b"\n") else block + b"\n"
 
 
-def _last_line_end(block: bytes, quoted: bool, anywhere: bool) -> int:
-    last = end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
-    odd = quoted and b'"' in block and block.count(b'"', 0, end) % 2
-    while odd and end > max(0, last - MB):
-        previous = block.rfind(b"\n", 0, end - 1) + 1
-        odd, end = (odd + block.count(b'"', previous, end)) % 2, previous
-    # A lone quote, as in 5" pipe, never closes: any line end will do then.
-    return last if odd or (anywhere and not end) else end
+def _with_line_feeds(stream: Stream) -> Iterator[bytes]:
+    text = io.TextIOWrapper(stream, "utf-8", newline=None)  # type: ignore[type-var]
+    return map(str.encode, iter(lambda: text.read(MB), ""))

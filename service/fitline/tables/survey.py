@@ -11,6 +11,12 @@ from fitline.tables.numbers import is_blank, shared_unit
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Cells, Table
 
+# How any number, date or time can start. It spares most categories the readers' work.
+_FIGURE_START = (
+    r"(?i)^[-+−$€£¥₹.,\s]*(?:[0-9]|(?:true|false)\s*$|"
+    r"(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun).*[0-9])"
+)
+
 
 @dataclass(slots=True)
 class Survey:
@@ -47,7 +53,7 @@ def survey(cells: Cells, table: Table) -> Survey:
     text = text_of(cells)
     filled = len(text) - int(np.count_nonzero(is_blank(text)))
     found = Survey(filled)
-    if not text.str.contains(r"(?i)[0-9]|^\s*(?:true|false)\s*$").any():
+    if not text.str.contains(_FIGURE_START).any():
         return found
     found.unit = shared_unit(text)
     for kind, styles in STYLES.items():

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ from fitline.tables.streams import Stream, buffer, limit_body
 from fitline.tables.table import Table, cells_of, fold, spell
 
 _CELL_REFERENCE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)([0-9]{1,12})""")
+_SHARED_TEXT = re.compile(rb"""t=["']s["'][^<]*<(?:\w+:)?v>\s*([0-9]{1,12})""")
 _CELL_BYTES = 32  # What the parser takes for each cell of a sheet's rectangle, filled or not.
 
 
@@ -45,17 +47,24 @@ def _admit(data: io.BytesIO, meter: Meter) -> None:
         size = sum(member.file_size for member in archive.infolist())
         limit_body(meter, size)
         buffer(meter, size, "the unpacked workbook")
+        lengths, uses = [0], Counter[bytes]()
         for member in archive.infolist():
+            xml = archive.read(member)  # It fails if the stated size is not true.
+            if member.filename.lower().endswith("sharedstrings.xml"):
+                lengths = list(map(len, re.split(rb"<(?:\w+:)?si\b", xml)[1:])) or lengths
             height = width = 0
-            with archive.open(member) as file:  # It fails if the stated size is not true.
-                tail = b""
-                while chunk := file.read(MB):
-                    found = _CELL_REFERENCE.findall(tail + chunk) or [(b"", b"0")]
-                    letters, digits = map(set, zip(*found, strict=True))
-                    height = max(height, *map(int, digits))
-                    width, tail = max(width, *map(_column_number, letters)), chunk[-64:]
-            size = max(size, height * width * _CELL_BYTES)
-            buffer(meter, size, "the rectangle of a sheet")
+            for start in range(0, len(xml), MB):
+                meter.check()
+                found = _CELL_REFERENCE.findall(xml, start, start + MB + 256) or [(b"", b"0")]
+                letters, digits = map(set, zip(*found, strict=True))
+                height, width = (
+                    max(height, *map(int, digits)),
+                    max(width, *map(_column_number, letters)),
+                )
+                uses.update(_SHARED_TEXT.findall(xml, start, start + MB + 256))
+            buffer(meter, height * width * _CELL_BYTES, "the rectangle of a sheet")
+        texts = sum(count * lengths[min(int(at), len(lengths) - 1)] for at, count in uses.items())
+        buffer(meter, texts, "the text of the workbook's cells")
 
 
 def _column_number(letters: bytes) -> int:
