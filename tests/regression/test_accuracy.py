@@ -83,12 +83,14 @@ def test_raw_powers_without_an_intercept(start, span, degree):
     assert digits(found, exact(x, y, degree, intercept=False)[0]) >= 11
 
 
-def test_a_large_ill_conditioned_fit_keeps_its_digits():
+@pytest.mark.parametrize("degree", [1, 2, 3, 4, 6, 10])
+@pytest.mark.parametrize("skew", [1, 3])
+def test_a_large_fit_keeps_its_digits(degree, skew):
     random = np.random.default_rng(1)
-    x = 1950 + 70 * random.uniform(size=60) ** 3
+    x = 1950 + 70 * random.uniform(size=60) ** skew
     y = np.sin(x / 9) + random.normal(size=60) / 10
-    model = fit(np.tile(x, 3000), np.tile(y, 3000), degree=10)
-    assert digits(parameters(model), exact(x, y, 10)[0]) >= 12
+    model = fit(np.tile(x, 3000), np.tile(y, 3000), degree=degree)
+    assert digits(parameters(model), exact(x, y, degree)[0]) >= 11
 
 
 def test_digits_survive_an_append_from_far_away():

@@ -10,6 +10,7 @@ from fitline.regression.wide import Wide
 
 _CACHED_CELLS = 1 << 16
 _SAFE_PIVOT = 1e-4  # The least share of a term that earlier terms may leave unexplained.
+_SAFE_POWER = 0.05  # More among powers, whose errors grow again on the way to the user's units.
 _SAFE_RESIDUAL = 1e-6  # The same for the target, on which only the residual's digits depend.
 
 
@@ -54,7 +55,7 @@ def wide_cross_products(design: Design, rows: Rows, y: Wide, meter: Meter) -> Wi
     return gram
 
 
-def safe_factor(gram: Floats) -> Floats | None:
+def safe_factor(gram: Floats, polynomial: bool = False) -> Floats | None:
     """Cholesky's factor, if it shows that doubles lose too few digits to matter."""
     size = np.sqrt(gram.diagonal())
     blank = size == 0
@@ -66,7 +67,10 @@ def safe_factor(gram: Floats) -> Floats | None:
     except np.linalg.LinAlgError:
         return None
     pivots = lower.diagonal() ** 2
-    safe = pivots[:-1].min() >= _SAFE_PIVOT and pivots[-1] >= _SAFE_RESIDUAL
+    safe = (
+        pivots[:-1].min() >= (_SAFE_POWER if polynomial else _SAFE_PIVOT)
+        and pivots[-1] >= _SAFE_RESIDUAL
+    )
     return lower.T * size if safe else None
 
 

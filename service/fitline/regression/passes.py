@@ -7,11 +7,12 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from fitline.arrays import Floats, Ints
+from fitline.errors import Misread
 from fitline.limits import MB
 from fitline.regression.gram import chunk_rows
 from fitline.regression.model import Sample
 from fitline.regression.rows import Gaps, Rows, read_rows
-from fitline.regression.schema import Misread, Schema
+from fitline.regression.schema import Schema
 from fitline.regression.splits import Split
 from fitline.regression.summariser import Summariser
 from fitline.regression.summary import Summary

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fitline.arrays import Flags, Floats, Ints
-from fitline.errors import Notice, Refusal, quote
+from fitline.errors import Misread, Notice, Refusal, quote
 from fitline.regression.features import Levels, aligned, read_column, read_features
-from fitline.regression.schema import Misread, Schema
+from fitline.regression.schema import Schema
 from fitline.tables.columns import Column, text_of
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Cells, Table

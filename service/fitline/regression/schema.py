@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitline.errors import Notice, Refusal, listing, quote
+from fitline.errors import Misread, Notice, Refusal, listing, quote
 from fitline.regression.options import FitOptions
 from fitline.tables.columns import Column, native, read_levels, text_of
 from fitline.tables.options import ReadOptions
@@ -34,10 +34,6 @@ class Schema:
     def with_target(self, name: str | None) -> "Schema":
         """For later rows that have the target under another name."""
         return self if name is None else replace(self, target=replace(self.target, name=name))
-
-
-class Misread(Refusal):
-    """Cells do not fit the schema. If it came from the first rows, all rows may give a better."""
 
 
 def survey_tables(tables: Iterable[Table], options: FitOptions) -> Surveys:

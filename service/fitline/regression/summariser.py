@@ -63,7 +63,8 @@ class Summariser:
         small = len(rows) * len(design.terms) <= _SMALL * (1 if design.degree == 1 else 10)
         if not small:
             gram = cross_products(design, rows, (rows.y - centre) * shrink, self.meter)
-            if safe_factor(gram + earlier.gram.hi if earlier else gram) is not None:
+            total = gram + earlier.gram.hi if earlier else gram
+            if safe_factor(total, design.degree > 1) is not None:
                 return Wide.of(gram)
         self.meter.spend(6 * len(rows) * len(design.terms) ** 2)
         return wide_cross_products(

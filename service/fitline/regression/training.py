@@ -1,7 +1,7 @@
 """A fit from end to end: survey, summarise, choose, descend, review, report."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import accumulate
@@ -10,7 +10,7 @@ from operator import add
 import numpy as np
 
 from fitline.arrays import Floats, Ints
-from fitline.errors import Notice, Refusal
+from fitline.errors import Misread, Notice, Refusal
 from fitline.limits import Meter
 from fitline.regression import passes
 from fitline.regression.assembly import Fit, assemble
@@ -20,7 +20,6 @@ from fitline.regression.passes import Review, RowReader, Source
 from fitline.regression.problem import Problem, overflow
 from fitline.regression.schema import (
     HEAD_ROWS,
-    Misread,
     Surveys,
     add_surveys,
     array_schema,
@@ -49,13 +48,8 @@ def train(
     )
     head = source.head().slice(0, HEAD_ROWS)
     if head.beside:
-        return fit(
-            source,
-            RowReader(array_schema(head, options, read_options), options.missing),
-            options,
-            meter,
-            [],
-        )
+        reader = RowReader(array_schema(head, options, read_options), options.missing)
+        return fit(source, reader, options, meter, [])
 
     def attempt(surveys: Surveys, final: bool) -> Model:
         schema, notices = table_schema(head, surveys, options, read_options)
@@ -66,11 +60,8 @@ def train(
 
     # The first rows nearly always show what each column is, so that summarising can start while
     # the rest is still arriving. If any cell disagrees, all rows get their say.
-    try:
+    with suppress(Misread):
         return attempt(survey_tables([head], options), final=False)
-    except Refusal as refusal:
-        if not isinstance(refusal, Misread) and not refusal.code.startswith("ambiguous"):
-            raise
     return attempt(add_surveys(source.map(partial(_survey, options))), final=True)
 
 

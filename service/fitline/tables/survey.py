@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fitline.errors import Refusal, quote
+from fitline.errors import Misread, quote
 from fitline.tables.columns import STYLES, Column, Kind, Style, native, read_as, text_of
 from fitline.tables.numbers import is_blank, shared_unit
 from fitline.tables.options import ReadOptions
@@ -94,7 +94,7 @@ def _break_tie(name: str, kind: Kind, cell: str, place: str, file_decimal: str |
         "number": ("a decimal or a thousands mark", "decimal=. or decimal=,"),
         "date": ("the day or the month first", "day_first=true or day_first=false"),
     }[kind]
-    raise Refusal(
+    raise Misread(
         f"ambiguous_{kind}",
         f"Column {quote(name)} has {quote(cell)} in {place}, which could have {either}, "
         f"and no other cell tells which. Pass {remedy} to settle it.",
