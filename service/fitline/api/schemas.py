@@ -5,9 +5,11 @@ from typing import Annotated, Any, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo, WithJsonSchema
 from typing_extensions import TypedDict
 
+from fitline.api.queries import FitFields
+from fitline.api.queries import PredictQuery as PredictQuery
 from fitline.errors import Notice
 from fitline.registry.record import Name
-from fitline.regression.options import FitOptions, Names
+from fitline.regression.options import Names
 from fitline.regression.report import AllMetrics, Metrics, Report
 from fitline.tables.jsontext import Span
 from fitline.tables.matrices import Matrix, read_matrix
@@ -63,28 +65,13 @@ class LabelledBody(RowsBody):
     sample_weight: Array = Field(None, description="A weight for each row of X.")
 
 
-class FitQuery(ReadOptions, FitOptions):
-    name: Name | None = Field(None, description="Each fit under a name is its next version.")
-
-    def fit_options(self) -> FitOptions:
-        return FitOptions(
-            **{key: getattr(self, key) for key in self.model_fields_set & _FIT_FIELDS}
-        )
-
-
-_FIT_FIELDS = frozenset(FitOptions.model_fields)
+class FitQuery(FitFields):
+    name: Name | None = Field(None, description=FitFields.model_fields["name"].description)
 
 
 class FitBody(FitQuery, LabelledBody):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"X": [1, 2, 3, 4], "y": [5, 8, 11, 14], "name": "demo"}]}
-    )
-
-
-class PredictQuery(ReadOptions):
-    model_id: str | None = Field(None, description="An id, a name, or name@version.")
-    interval: float | None = Field(
-        None, gt=0, lt=1, description="Level of the prediction interval, such as 0.95."
     )
 
 

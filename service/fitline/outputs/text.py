@@ -1,5 +1,119 @@
+"""Models as text for a terminal. It imports nothing heavy, as the command line uses it too."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+# Controls, invisible formatting such as a change of direction, line breaks, and half characters.
+_UNSAFE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+_WIDEST = 60  # A longer cell juts out, so that it does not pad every other row.
+_ESTIMATE = ("std_error", "t", "p_value", "lower", "upper")
 
-def summary_text(reply: dict[str, Any]) -> str:
-    return f"{reply['equation']}\n"
+
+def printable(text: str) -> str:
+    """Text with an escape such as \\x1b for each character that a terminal would act on."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(char)[1:-1] if unicodedata.category(char) in _UNSAFE else char for char in text
+    )
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me"))
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in spacing)
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.6g}" if isinstance(value, float) else printable(str(value))
+
+
+def _aligned(rows: Iterable[Sequence[Any]], left: int = 1) -> str:
+    """A table whose first `left` columns are words, and the rest figures."""
+    cells = [list(map(_cell, row)) for row in rows]
+    widths = [min(max(map(_width, column)), _WIDEST) for column in zip(*cells, strict=True)]
+
+    def padded(at: int, cell: str) -> str:
+        room = " " * (widths[at] - _width(cell))
+        return cell + room if at < left else room + cell
+
+    return "\n".join("  ".join(padded(*each) for each in enumerate(row)).rstrip() for row in cells)
+
+
+def _label(model: Mapping[str, Any]) -> str | None:
+    return f"{model['name']}@{model['version']}" if model["name"] else None
+
+
+def summary_text(reply: Mapping[str, Any]) -> str:
+    """The reply of /fit, for a person."""
+    label = _label(reply)
+    title = f"Model {label} ({reply['model_id']})" if label else f"Model {reply['model_id']}"
+    warnings = (f"Warning ({each['code']}): {each['message']}" for each in reply["warnings"])
+    sections = (
+        printable(title),
+        printable(reply["equation"]),
+        _coefficients(reply),
+        _metrics(reply["metrics"]),
+        "\n".join(map(printable, _remarks(reply))),
+        "\n".join(map(printable, warnings)),
+    )
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _coefficients(reply: Mapping[str, Any]) -> str:
+    header = ["term", "coefficient"]
+    rows = [["(intercept)", reply["intercept"]]]
+    rows += map(list, zip(reply["terms"], reply["coefficients"], strict=True))
+    if inference := reply["inference"]:
+        level = f"{100 * inference['confidence']:g}%"
+        header += ["std error", "t", "p", f"{level} lower", f"{level} upper"]
+        estimates = (inference["intercept"], *inference["coefficients"])
+        for row, estimate in zip(rows, estimates, strict=True):
+            row += [estimate and estimate[key] for key in _ESTIMATE]
+    return _aligned([header, *rows[0 if reply["training"]["options"]["fit_intercept"] else 1 :]])
+
+
+def _metrics(metrics: Mapping[str, Any]) -> str:
+    keys = ("rows", "r2", "rmse", "mae")
+    rows = [(part, *(found[key] for key in keys)) for part, found in metrics.items() if found]
+    return _aligned([("", "rows", "R2", "RMSE", "MAE"), *rows])
+
+
+def _remarks(reply: Mapping[str, Any]) -> Iterable[str]:
+    training = reply["training"]
+    if inference := reply["inference"]:
+        yield (
+            f"Residual standard error {_cell(inference['residual_std'])} on "
+            f"{inference['df_residual']} degrees of freedom; "
+            f"adjusted R2 {_cell(inference['adjusted_r2'])}."
+        )
+    if reply["inference_note"]:
+        yield reply["inference_note"]
+    if training["candidates"]:
+        degree, alpha = (_cell(training["options"][key]) for key in ("degree", "alpha"))
+        yield f"Cross-validation chose degree {degree} and alpha {alpha}."
+    steps = "1 step" if training["iterations"] == 1 else f"{training['iterations']} steps"
+    outcome = "converged" if training["converged"] else "did not converge"
+    yield f"Optimizer {training['optimizer']} {outcome} in {steps} ({training['stop_reason']})."
+
+
+def listing_text(models: Iterable[Mapping[str, Any]]) -> str:
+    """The entries of GET /models, one a line."""
+    rows = [
+        (
+            model["model_id"],
+            _label(model),
+            model["created_at"][:16].replace("T", " "),
+            model["target"],
+            len(model["features"]),
+            model["metrics"]["train"]["rows"],
+            model["metrics"]["train"]["r2"],
+        )
+        for model in models
+    ]
+    header = ("id", "name", "created (UTC)", "target", "features", "rows", "R2")
+    return _aligned([header, *rows], left=4) + "\n"

@@ -1,0 +1,28 @@
+"""The options of a fit and of a prediction. The command line makes its flags from them, so
+this module imports nothing heavy."""
+
+from pydantic import Field
+
+from fitline.regression.options import FitOptions
+from fitline.tables.options import ReadOptions
+
+
+class FitFields(ReadOptions, FitOptions):
+    """`schemas.FitQuery` adds the registry's rule for names."""
+
+    name: str | None = Field(None, description="Each fit under a name is its next version.")
+
+    def fit_options(self) -> FitOptions:
+        return FitOptions(
+            **{key: getattr(self, key) for key in self.model_fields_set & _FIT_FIELDS}
+        )
+
+
+_FIT_FIELDS = frozenset(FitOptions.model_fields)
+
+
+class PredictQuery(ReadOptions):
+    model_id: str | None = Field(None, description="An id, a name, or name@version.")
+    interval: float | None = Field(
+        None, gt=0, lt=1, description="Level of the prediction interval, such as 0.95."
+    )

@@ -1,0 +1,46 @@
+"""Flags made from the API's schemas. Their values stay text: the schema checks them later."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import click
+from pydantic import BaseModel
+
+Command = Callable[..., None]
+
+
+def flags_of(
+    schema: type[BaseModel], without: Collection[str] = ()
+) -> Callable[[Command], Command]:
+    def add(command: Command) -> Command:
+        for name, field in reversed(schema.model_json_schema()["properties"].items()):
+            if name not in without:
+                command = _flag(name, field)(command)
+        return command
+
+    return add
+
+
+def _flag(name: str, field: dict[str, Any]) -> Callable[[Command], Command]:
+    flag, text, default = name.replace("_", "-"), field["description"], field.get("default")
+    forms = [form for form in field.get("anyOf", [field]) if form["type"] != "null"]
+    if default not in (None, []):
+        text += f" [default: {str(default).lower()}]"
+    if forms[0]["type"] == "boolean":
+        return click.option(f"--{flag}/--no-{flag}", name, default=None, help=text)
+    if forms[0]["type"] == "array":
+        text += " Repeat the flag for each."
+        return click.option(f"--{flag}", name, multiple=True, metavar="COLUMN", help=text)
+    words = [
+        word
+        for form in forms
+        for word in form.get("enum", [form.get("const", form["type"].upper())])
+    ]
+    return click.option(
+        f"--{flag}", name, metavar=(" " if "|" in words else "|").join(words), help=text
+    )
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that the user gave, so that the defaults stay the server's."""
+    return {name: value for name, value in flags.items() if value not in (None, ())}

@@ -1,0 +1,171 @@
+"""A fit on several files as one table. Each file is a shard, read here or by a cluster's worker."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, count
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from pydantic import ValidationError
+
+from fitline.api.schemas import FitQuery, RowsBody
+from fitline.cli.terminal import Exit, Stop, progress
+from fitline.errors import Refusal
+from fitline.limits import Limits, Meter
+from fitline.registry.record import encode
+from fitline.regression.schema import HEAD_ROWS
+from fitline.regression.training import train
+from fitline.tables.columns import text_of
+from fitline.tables.header import no_rows
+from fitline.tables.options import Reading
+from fitline.tables.reader import open_data
+from fitline.tables.streams import BLOCK_BYTES
+from fitline.tables.table import Cells, Table
+
+Result = TypeVar("Result")
+# Runs calls, and gives each one's position and result as it finishes.
+Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[tuple[int, Any]]]
+# These protect a server from its clients. The limits on a model's size hold, as it must be stored.
+_UNCAPPED = {"max_work": math.inf, "max_body_bytes": 2**62, "max_buffered_bytes": 2**62}
+
+
+def fit_files(
+    paths: list[str], flags: dict[str, Any], scheduler: str | None, workers: int | None
+) -> bytes:
+    """The model, as POST /models takes it."""
+    try:
+        options, meter = _checked(flags)
+        expected = filter(None, (options.target, options.weight_column, *(options.features or ())))
+        reading = Reading(options, meter, tuple(expected), tuple(options.categorical))
+        with _runner(scheduler, workers, len(paths)) as run:
+            source = Files([os.path.abspath(path) for path in paths], reading, run)
+            return encode(train(source, options.fit_options(), options, meter), options.name)
+    except Refusal as refusal:
+        raise Stop(Exit.REFUSED, refusal.detail) from None
+
+
+def _checked(flags: dict[str, Any]) -> tuple[FitQuery, Meter]:
+    limits = {name: os.environ.get(f"FITLINE_{name.upper()}") for name in Limits.model_fields}
+    try:
+        limited = Limits.model_validate({key: at for key, at in limits.items() if at} | _UNCAPPED)
+        return FitQuery.model_validate(flags), Meter(limited)
+    except ValidationError as error:
+        from fitline.api.problems import invalid
+
+        raise invalid(error.errors()) from None
+
+
+def _runner(
+    scheduler: str | None, workers: int | None, files: int
+) -> AbstractContextManager[Runner]:
+    if scheduler is None:
+        return nullcontext(lambda calls: enumerate(call() for call in calls))
+    from fitline.cli.cluster import connect
+
+    return connect(scheduler, workers or min(files, os.cpu_count() or 1))
+
+
+@dataclass
+class Files:
+    """A `passes.Source`."""
+
+    paths: list[str]
+    reading: Reading
+    run: Runner
+
+    def __post_init__(self) -> None:
+        self._passes = count(1)
+
+    @property
+    def shards(self) -> int:
+        return len(self.paths)
+
+    def head(self) -> Table:
+        return self._gather("Reading the columns", [partial(_head, self.paths, self.reading)])[0]
+
+    def map(self, task: Callable[[int, Iterable[Table]], Result]) -> list[Result]:
+        calls = [
+            partial(_on_file, partial(task, shard), path, self.reading)
+            for shard, path in enumerate(self.paths)
+        ]
+        return self._gather(f"Pass {next(self._passes)}", calls)
+
+    def _gather(self, label: str, calls: Sequence[Callable[[], Result]]) -> list[Result]:
+        results = {}
+        with progress(label, len(calls), "file") as advance:
+            for position, result in self.run(calls):
+                results[position] = result
+                advance(1)
+        return [results[position] for position in range(len(calls))]
+
+
+def _on_file(task: Callable[[Iterable[Table]], Result], path: str, reading: Reading) -> Result:
+    with _naming(path):
+        return task(_tables(path, reading))
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise type(refusal)(refusal.code, f"{path}: {refusal.detail}", refusal.facts) from None
+    except OSError as error:
+        raise Refusal(
+            "unreadable_file",
+            f"{path}: {error.strerror or error}. On a cluster, every worker must be able to "
+            "read it at that path.",
+        ) from None
+
+
+def _tables(path: str, reading: Reading) -> Iterator[Table]:
+    """A file without rows is an empty shard, not a fault."""
+    with open(path, "rb") as file:
+        try:
+            data = open_data(iter(partial(file.read, BLOCK_BYTES), b""), reading)
+            if isinstance(data, bytes):
+                from fitline.api.intake import read_document
+
+                yield from read_document(data, RowsBody, {}, reading)[1]
+            else:
+                yield from data
+        except Refusal as refusal:
+            if refusal.code not in ("no_rows", "empty_body"):
+                raise
+
+
+def _head(paths: list[str], reading: Reading) -> Table:
+    """The first rows of the whole. A short first file must not decide alone what is free text."""
+    heads: list[Table] = []
+    room = HEAD_ROWS
+    for path in paths:
+        if room and (table := _on_file(lambda tables: next(iter(tables), None), path, reading)):
+            heads.append(table.slice(0, room))
+            room -= len(heads[-1])
+    if not heads:
+        raise no_rows()
+    if len(heads) == 1:
+        return heads[0]
+    names = heads[0].names
+    if heads[0].sparse:
+        names = tuple(dict.fromkeys(chain.from_iterable(head.names for head in heads)))
+    heads = [head.with_columns(names) for head in heads]
+    cells = tuple(_stacked([head.column(at) for head in heads]) for at in range(len(names)))
+    textual = any(head.textual for head in heads)
+    return replace(heads[0], names=names, cells=cells, lines=None, textual=textual)
+
+
+def _stacked(parts: list[Cells]) -> Cells:
+    series = [
+        pl.Series(np.array(part), nan_to_null=True) if isinstance(part, np.ndarray) else part
+        for part in parts
+    ]
+    if all(part.dtype.is_numeric() for part in series):
+        return np.concatenate([part.cast(pl.Float64).to_numpy() for part in series])
+    alike = all(part.dtype == series[0].dtype for part in series)
+    return pl.concat(series if alike else map(text_of, series))
