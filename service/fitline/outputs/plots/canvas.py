@@ -47,14 +47,14 @@ class Canvas:
         self.axes = self._figure.add_axes((0.16, 0.16, 0.8, 0.635))
 
     def name(self, text: str, stand_in: str, width: int = 28) -> str:
-        """A user's text, on one line of at most `width` narrow letters.
+        """A user's text, on one line of at most `width` small letters.
 
         If no font here can draw it, a PNG gets `stand_in`, which says more than a row of boxes.
         """
-        text = "".join(each if each.isprintable() else " " for each in text[: 2 * width])
-        ends = accumulate(1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
-        if (fitting := sum(end <= width for end in ends)) < len(text):
-            text = f"{text[: fitting - 1]}…"
+        if _fitting(text, width) < len(text):  # Names often differ only at their ends.
+            head, tail = _fitting(text, 0.6 * width), _fitting(text[::-1], 0.4 * width - 1)
+            text = f"{text[:head]}…{text[len(text) - tail :]}"
+        text = "".join(each if each.isprintable() else " " for each in text)
         if self._format == "png":
             families = [family_with(each) for each in text]
             if None in families:
@@ -96,6 +96,15 @@ class Canvas:
 
     def _fallbacks(self) -> list[str]:
         return [*self._families, "sans-serif"]
+
+
+def _fitting(text: str, width: float) -> int:
+    """How many of the first characters fit in the room of `width` small letters."""
+    sizes = (
+        2 if unicodedata.east_asian_width(each) in "WF" else 1.3 if each.isupper() else 1
+        for each in text[: int(width)]
+    )
+    return sum(end <= width for end in accumulate(sizes))
 
 
 @contextmanager

@@ -32,6 +32,8 @@ def draw(canvas: Canvas, report: Report) -> None:
     steps = _outline(heights, log_x)
     dots = None if last <= 40 else [0, -1]
     axes.plot(steps, heights[steps], "o-", color=canvas.colours.main, ms=5.5, markevery=dots)
+    if not len(positive):
+        axes.set_ylim(-0.05, 1)
     start, end = (f"{cost:.6g}" if cost == cost else "overflow" for cost in costs[[0, -1]])
     verdict = "converged" if training["converged"] else "not converged"
     canvas.caption(

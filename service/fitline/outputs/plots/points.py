@@ -66,7 +66,8 @@ class Points:
     def _typical(self) -> Floats:
         """Each number's median and each category's commonest level."""
         x = self.x if self.held_out.all() else self.x[~self.held_out]
-        row: Floats = np.ma.median(np.ma.masked_invalid(x), axis=0).filled(np.nan)
+        row, known = np.full(x.shape[1], np.nan), ~np.isnan(x).all(axis=0)
+        row[known] = np.nanmedian(x[:, known], axis=0)
         for at in self.model.design.levels:
             row[at] = level_counts(self.model, x, at).argmax()
         return row
