@@ -1,0 +1,250 @@
+"""The page, in Chromium."""
+
+import io
+import json
+import os
+import re
+import subprocess
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from tests.servers import program
+
+TAG = "<img src=x onerror=alert(1)>"
+# 价格 = 10 + 2 * TAG + 3 * it's, and 5 more in the east.
+TABLE = f"{TAG},it's,城区,价格\n" + "".join(
+    f"{a},{b},{'东' if a % 2 else '西'},{10 + 2 * a + 3 * b + 5 * (a % 2)}\n"
+    for a, b in zip([3, 1, 4, 1, 5, 9, 2, 6], [2, 7, 1, 8, 2, 8, 1, 4], strict=True)
+)
+
+
+@pytest.fixture
+def page(visit, server):
+    return ready(visit(f"{server.url}/", permissions=["clipboard-read", "clipboard-write"]))
+
+
+def ready(page):
+    expect(page.get_by_label("degree", exact=True)).to_be_visible()
+    return page
+
+
+def send(page, content, name="my table.csv"):
+    content = content.encode() if isinstance(content, str) else content
+    page.set_input_files("#file", {"name": name, "mimeType": "text/csv", "buffer": content})
+
+
+def choose(page, content=TABLE, **options):
+    send(page, content)
+    expect(page.get_by_label("target", exact=True)).to_be_visible()
+    for name, value in options.items():
+        page.locator(f"details:not([open]):has(#option-{name}) summary").evaluate_all(
+            "all => all.forEach(summary => summary.click())"
+        )
+        page.get_by_label(name, exact=True).fill(value)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def error_beside(page, label):
+    return page.locator(".field", has=page.get_by_label(label, exact=True)).get_by_role("alert")
+
+
+def wait_for_plots(page):
+    expect(page.locator("#plots img")).to_have_count(4)
+    page.locator("#plots img").evaluate_all("all => Promise.all(all.map(image => image.decode()))")
+
+
+def test_from_a_file_to_a_prediction_with_a_key_under_a_prefix(visit, guarded, key, tmp_path):
+    page = ready(visit(f"{guarded.url}/team/fitline/"))
+    expect(error_beside(page, "API key")).to_have_text("This server needs an API key.")
+    page.get_by_label("API key").fill("wrong")
+    press(page, "Use key")
+    expect(error_beside(page, "API key")).to_contain_text("does not accept")
+    page.get_by_label("API key").fill(key)
+    press(page, "Use key")
+
+    choose(page, name="odd")
+    expect(page.get_by_label("target", exact=True)).to_have_value("价格")
+    with page.expect_response("**/fit.svg*") as plot:
+        press(page, "Fit")
+    expect(page.locator("#equation")).to_have_text(f"价格 = 15 + 2*{TAG} + 3*it's - 5*[城区=西]")
+    expect(page.locator("#coefficients tbody th")).to_have_text(
+        ["(intercept)", TAG, "it's", "城区=西"]
+    )
+    wait_for_plots(page)
+    assert "价格" in guarded.http.get(plot.value.url).text
+    assert page.locator("img[src=x]").count() == 0
+
+    form = page.locator("#predict-form")
+    form.get_by_label(TAG).fill("4")
+    form.get_by_label("it's").fill("5")
+    form.get_by_label("城区").select_option("西")
+    press(page, "Predict")
+    expect(page.locator("#prediction strong")).to_have_text("价格 = 33")
+
+    def run(line):
+        assert key not in line
+        env = os.environ | {"FITLINE_API_KEY": key, "no_proxy": "127.0.0.1"}
+        done = subprocess.run(["sh", "-c", line], cwd=tmp_path, env=env, capture_output=True)
+        return json.loads(done.stdout)
+
+    program("curl")
+    (tmp_path / "my table.csv").write_text(TABLE, "utf-8")
+    again = run(page.locator("#fit-curl code").text_content())
+    assert (again["name"], again["version"]) == ("odd", 2)
+    assert again["coefficients"] == pytest.approx([2, 3, -5])
+    assert run(form.locator("code").text_content())["predictions"] == pytest.approx([33])
+
+    with page.expect_download() as download:
+        press(page, "JSON")
+    assert guarded.http.post("/models", content=download.value.path().read_bytes()).is_success
+    page.reload()
+    expect(page.locator("#model-title")).to_have_text("odd@1")
+
+
+@pytest.mark.parametrize(
+    ("example", "term"), [("Rents", "district=hills"), ("Braking", "speed^2"), ("Visits", "day^2")]
+)
+def test_an_example_fits_and_predicts_at_a_click(page, example, term):
+    press(page, example)
+    expect(page.locator("#equation")).to_contain_text(term)
+    expect(page.locator("#training")).to_contain_text("Converged")
+    press(page, "Predict")
+    expect(page.locator("#prediction")).to_contain_text("95% interval")
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_form_has_every_option_of_the_api(page, server):
+    parameters = server.http.get("/openapi.json").json()["paths"]["/fit"]["post"]["parameters"]
+    options = {f"option-{each['name']}" for each in parameters if each["in"] == "query"}
+    found = page.locator("#options [id]:not(.hint)").evaluate_all("all => all.map(one => one.id)")
+    assert set(found) == options
+
+
+def test_a_dropped_file_with_chosen_columns(page, server):
+    dropped = page.evaluate_handle(
+        """text => {
+            const data = new DataTransfer();
+            data.items.add(new File([text], "dropped.csv"));
+            return data;
+        }""",
+        TABLE,
+    )
+    page.dispatch_event("#drop", "drop", {"dataTransfer": dropped})
+    page.get_by_label("target", exact=True).select_option("it's")
+    page.get_by_role("group", name="features").get_by_label(TAG).uncheck()
+    with page.expect_response("**/fit?*") as reply:
+        press(page, "Fit")
+    model = server.http.get(reply.value.headers["location"]).json()
+    assert (model["target"], model["features"]) == ("it's", ["城区", "价格"])
+    press(page.locator("#fit-curl"), "Copy")
+    expect(page.locator("#fit-curl button")).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()").endswith("--data-binary @dropped.csv")
+
+
+@pytest.mark.parametrize("form", ["utf-8", "utf-16", "parquet", "json"])
+def test_the_columns_of_a_large_file(page, form):
+    table = pl.select(面积=pl.int_range(70_000).hash() / 7).with_columns(价格=pl.col("面积") / 3)
+    if form == "parquet":
+        table.write_parquet(file := io.BytesIO())
+        content = file.getvalue()
+    else:
+        content = table.write_json().encode() if form == "json" else table.write_csv().encode(form)
+    assert len(content) > 2**20
+    choose(page, content)
+    expect(page.locator("#option-target option")).to_have_text(["(not set)", "面积", "价格"])
+
+
+def test_an_upload_shows_progress_and_can_be_cancelled(page):
+    choose(page, "a,b\n" + "1,2\n3,5\n" * 100_000)
+    slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 20_000}
+    page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slow)
+    press(page, "Fit")
+    expect(page.locator("#status")).to_have_text(re.compile(r"Uploading: [1-9]\d?%"))
+    press(page, "Cancel")
+    expect(page.locator("#progress")).to_be_hidden()
+    expect(page.locator("#model")).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "text"),
+    [("degree", "many", "'many'"), ("learning_rate", "50", "diverges"), ("name", "a/b", "letters")],
+)
+def test_an_error_appears_beside_its_option(page, option, value, text):
+    choose(page, **{option: value})
+    press(page, "Fit")
+    expect(error_beside(page, option)).to_contain_text(text)
+    expect(page.get_by_label(option, exact=True)).to_be_focused()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.press("Delete")
+    page.keyboard.press("Enter")
+    expect(page.locator("#equation")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_errors_about_the_file_and_its_columns(page):
+    send(page, b"")
+    expect(page.locator("#file-field").get_by_role("alert")).to_be_visible()
+    choose(page)
+    page.get_by_label("target", exact=True).select_option("城区")
+    press(page, "Fit")
+    expect(error_beside(page, "target")).to_contain_text("城区")
+
+
+def test_warnings_of_a_fit_and_of_a_prediction(page):
+    choose(page, "a,y\n1,2\n2,\n4,5\n7,8\n5,7\n")
+    press(page, "Fit")
+    expect(page.locator("#warnings")).to_contain_text("'y'")
+    value = page.locator("#predict-form").get_by_label("a", exact=True)
+    for typed, text in (("1000", "outside the training range"), ("abc", "cannot be read")):
+        value.fill(typed)
+        value.press("Enter")
+        expect(page.locator("#inputs").get_by_role("alert")).to_contain_text(text)
+
+
+def test_browse_and_delete_stored_models(visit, server):
+    for slope in range(1, 13):
+        server.fit(X=[0, 1], y=[1, 1 + slope], name="browsed", keep_sample=False)
+    page = visit(f"{server.url}/")
+    press(page, "Show more")
+    page.get_by_role("link", name="browsed@2 ").click()
+    expect(page.locator("#equation")).to_have_text("y = 1 + 2*x0")
+    expect(page.locator("#plots img")).to_have_count(1)
+    expect(page.locator("#plots")).to_contain_text("keep_sample")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    press(page, "Delete browsed@3")
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(page, "Delete browsed@2")
+    expect(page.locator("#model")).to_be_hidden()
+    statuses = [server.http.get(f"/models/browsed@{version}").status_code for version in (2, 3)]
+    assert statuses == [404, 200]
+
+
+def test_the_keyboard_alone_reaches_a_prediction(page):
+    def tab_to(text):
+        for _ in range(40):
+            page.keyboard.press("Tab")
+            if page.evaluate("document.activeElement.textContent") == text:
+                return page.keyboard.press("Enter")
+        return pytest.fail(f"Tab never reaches {text}")
+
+    tab_to("Rents")
+    expect(page.locator("#model-title")).to_be_focused()
+    tab_to("Predict")
+    expect(page.locator("#prediction")).to_contain_text("rent = ")
+
+
+def test_a_dark_phone(visit, server):
+    phone = {"viewport": {"width": 340, "height": 700}, "color_scheme": "dark"}
+    page = ready(visit(f"{server.url}/", **phone))
+    choose(page, TABLE.replace("it's", "long" * 40))
+    with page.expect_request("**/cost.svg?theme=dark"):
+        press(page, "Fit")
+    wait_for_plots(page)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    background = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert max(map(int, re.findall(r"\d+", background))) < 50
