@@ -150,6 +150,11 @@ def _refuse_totals(table: Table) -> None:
 def _screen(rows: Rows, table: Table, names: tuple[str, ...], missing: str) -> tuple[Rows, Gaps]:
     labels = [rows.y] if rows.weights is None else [rows.y, rows.weights]
     values = np.column_stack([rows.x, *labels])
+
+    def place(row: int, at: int) -> str:
+        pointers = dict(enumerate((f"/{key}" for key in table.beside), rows.x.shape[1]))
+        return table.place(row, pointers.get(at))
+
     counted = np.ones((len(rows), 1), bool) if rows.weights is None else rows.weights[:, None] != 0
     absent = np.isnan(values) & counted
     wrong = (np.abs(values) > LARGEST) & counted
@@ -161,7 +166,7 @@ def _screen(rows: Rows, table: Table, names: tuple[str, ...], missing: str) -> t
         expected = "a weight of 0, or from 1e-150 to 1e150" if weight else "a number within ±1e150"
         raise Refusal(
             "invalid_weight" if weight else "not_finite",
-            f"Column {quote(names[at])} has {values[row, at]} in {table.place(row)}, where "
+            f"Column {quote(names[at])} has {values[row, at]} in {place(row, at)}, where "
             f"{expected} was expected. Correct the cell or empty it.",
             {"column": names[at], "row": table.start + row},
         )
@@ -169,7 +174,7 @@ def _screen(rows: Rows, table: Table, names: tuple[str, ...], missing: str) -> t
         row, at = np.argwhere(absent)[0].tolist()
         raise Refusal(
             "missing_value",
-            f"Column {quote(names[at])} has no value in {table.place(row)}. Fill it in, or pass "
+            f"Column {quote(names[at])} has no value in {place(row, at)}. Fill it in, or pass "
             "missing=drop or missing=mean.",
             {"column": names[at], "row": table.start + row},
         )

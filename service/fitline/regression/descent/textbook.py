@@ -30,6 +30,6 @@ def stable_rate(cost: Cost, rate: float | None, momentum: float) -> float:
             f"Descent diverges at learning_rate {rate:g}: on this data it is stable only below "
             f"{largest:.6g}. Try {1 / curvature:.3g}, keep normalize true, or leave "
             "learning_rate out.",
-            {"max_stable_learning_rate": largest},
+            {"option": "learning_rate", "max_stable_learning_rate": largest},
         )
     return rate
