@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from fitline.errors import Refusal
 from fitline.registry import database
 from fitline.registry.registry import Registry
-from fitline.registry.store import Store
+from fitline.registry.store import Draft, Store
 from fitline.settings import Settings
 from tests.registry.lines import assert_slope, at_once, line, listed
 from tests.servers import Server
@@ -28,6 +28,21 @@ def test_memory_is_bounded_and_a_miss_reloads(new_store):
             assert kept == entries[-len(kept) :]
             assert sum(entry.size for entry in kept) <= 60_000
             assert len(kept) < 20
+
+
+def test_a_model_larger_than_the_cache_is_not_loaded_for_each_call(tmp_path):
+    store = f"sqlite:///{tmp_path}/models.db"
+    with Server(store) as server:
+        server.fit(**line(1), name="large")
+    settings = Settings(store=store, cache_bytes=1)
+    with closing(Registry(Store(settings), settings)) as registry:
+        assert registry.get("default", "large") is registry.get("default", "large")
+
+
+def test_a_model_too_large_for_a_database_is_refused():
+    draft = Draft("id", "ann", None, "now", None, None, b"{}", bytes(600_000_000))
+    with closing(Store(Settings(store="memory"))) as store, pytest.raises(Refusal, match="folds"):
+        store.insert(draft, None)
 
 
 def test_a_store_in_memory_writes_no_file_and_refuses_rather_than_evicts(tmp_path):

@@ -6,7 +6,6 @@ import re
 import secrets
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -15,6 +14,7 @@ import orjson
 from cachetools import LRUCache
 
 from fitline.errors import NotFound, Refusal, quote
+from fitline.limits import MB
 from fitline.registry.database import unavailable
 from fitline.registry.record import decode, encode, to_json
 from fitline.registry.resolver import Resolver
@@ -37,7 +37,12 @@ class Entry:
     version: int | None
     created_at: str
     model: Model
-    size: int
+    size: int  # Of its record.
+
+    @property
+    def memory(self) -> int:
+        """Small objects take about twice their JSON. What makes a record large is arrays."""
+        return 8192 + self.size + min(self.size, 8 * MB)
 
     def reply(self) -> dict[str, Any]:
         identity = {"model_id": self.model_id, "name": self.name, "version": self.version}
@@ -55,9 +60,9 @@ class Attempt:
 class Registry:
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
-        # A model's objects take about twice its record, and a floor besides.
+        # A model larger than the cache is kept alone: loading it for each call would take seconds.
         self._cache = LRUCache[str, Entry](
-            settings.cache_bytes, lambda entry: 2 * entry.size + 8192
+            settings.cache_bytes, lambda entry: min(entry.memory, settings.cache_bytes)
         )
         self._lock = threading.Lock()
         self._unchecked: set[str] = set()
@@ -184,7 +189,7 @@ class Registry:
         )
 
     def _keep(self, entry: Entry) -> Entry:
-        with self._lock, suppress(ValueError):  # One larger than the cache is loaded each time.
+        with self._lock:
             self._cache[entry.model_id] = entry
             self._unchecked.add(entry.model_id)
         return entry

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from fitline.errors import Conflict
+from fitline.errors import Conflict, TooLarge
+from fitline.limits import MB
 from fitline.registry.database import connect, describe, models, state, tenants, translated
 from fitline.settings import Settings
 
 Row = sa.Row[*tuple[Any, ...]]
+_MAX_RECORD_BYTES = 500 * MB  # PostgreSQL would store twice that, but could not send it back.
 
 
 class Named(NamedTuple):
@@ -85,6 +87,12 @@ class Store:
 
     def insert(self, draft: Draft, parent: str | None) -> int | None:
         """Returns the version. With `parent`, that id must still be the name's newest."""
+        if len(draft.record) > _MAX_RECORD_BYTES:
+            raise TooLarge(
+                "model_too_large",
+                f"The model takes {len(draft.record)} bytes, and a store holds up to "
+                f"{_MAX_RECORD_BYTES} for one. Use fewer terms or folds.",
+            )
         key = {"tenant": draft.tenant, "name": draft.name, "key": draft.idempotency_key}
         with self._transaction(write=True) as connection:
             # This locks the tenant's row, so all that follows is one writer at a time.
