@@ -54,6 +54,8 @@ def test_every_operation_but_the_public_ones_needs_a_key(keyed):
 def test_no_operation_shows_a_model_to_another_tenant(keyed, by):
     ref = keyed.http.post("/fit", json=ROWS | {"name": f"secret-{by}"}, headers=ANN).json()[by]
     about_it = [call for call in calls(keyed, ref) if ref in str(call)]
+    if by == "model_id":  # Only names have versions.
+        about_it = [call for call in about_it if "/versions/" not in call["url"]]
     assert len(about_it) >= 6
     for call in about_it:
         assert keyed.http.request(**call, headers=BOB).status_code == 404, call

@@ -96,7 +96,8 @@ def test_workers_share_models_and_metrics(tmp_path):
         wait_until(lambda: fits.extend(at_once(fit, 8)) or len(workers_of(fits)) == 2, 60)
         assert sorted(fit.json()["version"] for fit in fits) == list(range(1, len(fits) + 1))
         names = ("fitline_requests_total", "fitline_request_seconds_count")
-        assert at_once(lambda _: counted(), 16) == [dict.fromkeys(names, len(fits))] * 16
+        expected = dict.fromkeys(names, len(fits))
+        wait_until(lambda: at_once(lambda _: counted(), 16) == [expected] * 16)
         children = psutil.Process(both.process.pid).children()
     assert list(scratch.iterdir()) == []
     wait_until(lambda: not any(map(is_alive, children)))

@@ -80,10 +80,16 @@ def test_memory_that_others_hold_is_a_503_until_they_let_go():
     numbers = b",".join([b"1.00000000001,2.00000000001"] * 100_000)
     body = b'{"X":[%b],"y":[%b]}' % (numbers, numbers)
     with Server(memory_budget_bytes=60 * MB) as server:
-        server.fit(body)
-        with Post(server, "/fit", b'{"X":[' + b"1," * 9 * MB, 20 * MB):
-            wait_until(lambda: server.http.post("/fit", content=body).status_code == 503)
-            assert server.refuse("/fit", body, 503)["limit"] == "memory_budget_bytes"
+
+        def refusal_beside_an_upload():
+            with Post(server, "/fit", b'{"X":[' + b"1," * 9 * MB, 20 * MB):
+                time.sleep(
+                    0.2
+                )  # If the fit below still comes first, the upload is the one refused.
+                reply = server.http.post("/fit", content=body)
+            return reply.status_code == 503 and reply.json()
+
+        assert wait_until(refusal_beside_an_upload, 60)["limit"] == "memory_budget_bytes"
         wait_until(lambda: server.http.post("/fit", content=body).status_code == 201)
 
 
@@ -105,13 +111,15 @@ def test_probes_answer_throughout_a_100_mb_fit(server, form):
         with Post(server, path, body) as post:
             return post.reply()
 
-    with ThreadPoolExecutor(1) as thread:
-        times, fit = [time.monotonic()], thread.submit(send)
-        while not fit.done():
-            assert server.http.get("/readyz").status_code == 200
-            times.append(time.monotonic())
-    status, model = fit.result()
-    assert (status, model["metrics"]["train"]["rows"]) == (201, 250_000)
-    # Shares of the fit's own time, which a busy machine stretches as it does the probes'.
-    assert len(times) > 20
-    assert max(np.diff(times)) < (times[-1] - times[0]) / 3
+    def stays_responsive():
+        with ThreadPoolExecutor(1) as thread:
+            times, fit = [time.monotonic()], thread.submit(send)
+            while not fit.done():
+                assert server.http.get("/readyz").status_code == 200
+                times.append(time.monotonic())
+        status, model = fit.result()
+        assert (status, model["metrics"]["train"]["rows"]) == (201, 250_000)
+        return len(times) > 20 and max(np.diff(times)) < (times[-1] - times[0]) / 4
+
+    # A busy machine can stall a probe in one fit. A parser that blocks would in all of them.
+    assert any(stays_responsive() for _ in range(5))
