@@ -1,0 +1,111 @@
+"""Every case, as data. The part of a name before the slash is its group."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from benchmarks.comparison import compare
+from benchmarks.data import Shape
+from benchmarks.measures import loaded, started, streamed, timed
+from benchmarks.sides.dask_ml import DaskML
+from benchmarks.sides.fastapi import ArraysApp, Script, TablesApp
+from benchmarks.sides.fitline import Fitline, Library, OneWorker, TwoWorkers
+from benchmarks.sides.h2o import H2O
+from benchmarks.sides.libraries import ScikitLearn, Textbook
+from benchmarks.sides.mlserver import MLServer
+from benchmarks.sides.side import Side
+from benchmarks.soak import soak
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    work: str  # The method of both adapters that prepares the trial.
+    form: str
+    shape: Shape
+    rival: type[Side]
+    targets: dict[str, float] = field(default_factory=dict)  # The least ratio, by figure.
+    options: dict = field(default_factory=dict)
+    ceilings: dict[str, float] = field(default_factory=dict)  # fitline's most, by figure.
+    ours: type[Side] = Fitline
+    measure: Callable = timed
+    procedure: Callable = compare
+    tolerance: float = 1e-8
+    fresh: bool = False  # Memory is measured, so the servers must have done nothing else.
+
+
+def faster(times):
+    return {"time": times}
+
+
+def busier(times):
+    return {"throughput": times, "p99": 1}
+
+
+SMALL, MEDIUM, LARGE = Shape(1000, 4), Shape(100_000, 20), Shape(1_000_000, 20)
+ROW, BATCH, SHARDED = Shape(1, 20), Shape(10_000, 20), Shape(2_000_000, 20)
+# Rows of 20 features and a target that make a gigabyte.
+GIGABYTE = {"csv": 2_520_000, "parquet": 6_200_000}
+
+# fmt: off
+CASES = [
+    Case("fit/json-small", "fit", "arrays", SMALL, ArraysApp, faster(1.5)),
+    Case("fit/json", "fit", "arrays", MEDIUM, ArraysApp, faster(6)),
+    Case("fit/wide", "fit", "arrays", Shape(4000, 1000), ArraysApp),
+    Case("fit/polynomial", "fit", "arrays", Shape(100_000, 5), ArraysApp,
+         options={"degree": 3, "interactions": True}),
+    *(Case(f"fit/{form}", "fit", form, MEDIUM, TablesApp)
+      for form in ("records", "columns", "csv", "gzip", "multipart", "jsonl", "parquet", "arrow")),
+    Case("fit/xlsx", "fit", "xlsx", Shape(10_000, 10), TablesApp),
+    Case("fit/categorical", "fit", "csv", Shape(100_000, 10, levels=40), TablesApp),
+    Case("fit/dates", "fit", "csv", Shape(100_000, 10, dated=True), TablesApp),
+
+    *(Case(f"h2o/{size}", "fit", "csv", Shape(rows, columns, exact=True), H2O, faster(2),
+           tolerance=1e-6)
+      for size, rows, columns in (("small", 1000, 3), ("medium", 10**5, 20), ("large", 10**6, 20))),
+
+    Case("predict/row-by-id", "predict", "arrays", ROW, ArraysApp, busier(3), measure=loaded),
+    Case("predict/row-by-name", "predict", "arrays", ROW, ArraysApp, busier(2), {"name": "named"},
+         measure=loaded),
+    Case("predict/row-categorical", "predict", "records", Shape(1, 10, levels=40), TablesApp,
+         measure=loaded),
+    Case("predict/json", "predict", "arrays", BATCH, ArraysApp, faster(6)),
+    Case("predict/json-mlserver", "predict", "arrays", BATCH, MLServer, faster(2)),
+    Case("predict/v2-mlserver", "infer", "arrays", BATCH, MLServer),
+    Case("predict/records", "predict", "records", BATCH, TablesApp),
+    Case("predict/csv", "predict", "csv", MEDIUM, TablesApp),
+    Case("predict/csv-to-csv", "predict_table", "csv", BATCH, TablesApp),
+
+    Case("train/default", "train", "arrays", LARGE, ScikitLearn, faster(4), ours=Library),
+    Case("train/gd", "descend", "arrays", LARGE, Textbook, faster(200),
+         {"learning_rate": 0.01, "num_iterations": 1000}, ours=Library, tolerance=1e-9),
+    # fitline standardises within each fold, and ElasticNetCV stops short of the optimum.
+    Case("train/alpha-auto", "choose_alpha", "arrays", Shape(100_000, 50), ScikitLearn, faster(5),
+         {"alpha": "auto", "l1_ratio": 0.5, "cv": 5, "shuffle": False}, ours=Library,
+         tolerance=2e-2),
+
+    Case("model/evaluate", "evaluate", "csv", MEDIUM, TablesApp),
+    Case("model/append", "append", "csv", MEDIUM, TablesApp),
+    Case("model/plot-png", "plot", "predicted.png", SMALL, TablesApp),
+    Case("model/plot-svg", "plot", "residuals.svg", SMALL, TablesApp),
+    *(Case(f"model/export-{form}", "export", form, Shape(1000, 20), TablesApp)
+      for form in ("json", "sql", "onnx")),
+
+    Case("command/fit", "fit_command", "csv", MEDIUM, Script),
+    Case("command/predict", "predict_command", "csv", BATCH, Script),
+
+    Case("start/first-prediction", "first_prediction", "arrays", SMALL, ArraysApp,
+         {"time": 1, "idle memory": 1}, measure=started, fresh=True),
+
+    *(Case(f"{group}/{form}-{size}gb", "fit", form, Shape(round(size * rows), 20, exact=True),
+           TablesApp, ceilings={"peak memory": 600}, measure=streamed, fresh=True)
+      for group, size in (("stream", 0.2), ("huge", 2)) for form, rows in GIGABYTE.items()),
+
+    Case("cluster/two-workers", "fit_shards", "parquet", SHARDED, OneWorker, ours=TwoWorkers),
+    *(Case(f"cluster/dask-ml-{solver}", "fit_shards", "parquet", SHARDED, DaskML, faster(5),
+           {"solver": solver}, ours=TwoWorkers, tolerance=1e-3)
+      for solver in ("admm", "newton")),
+
+    Case("soak/mixed", "soak", "csv", LARGE, ScikitLearn, ceilings={"memory growth": 5},
+         procedure=soak, fresh=True),
+]
+# fmt: on
