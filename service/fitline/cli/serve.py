@@ -1,5 +1,6 @@
 """`fitline serve`."""
 
+import importlib
 import os
 import socket
 import tempfile
@@ -86,6 +87,8 @@ def _run(settings: Settings) -> None:
     port = _free_port(settings)
     store = Store(settings)  # A store that cannot be opened stops the start here, in plain words.
     store.close()
+    if settings.workers == 1:  # Loading takes a second, which should not follow the line below.
+        importlib.import_module("fitline.api.app")
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     logging.getLogger("fitline").info(
         f"Serving http://{host}:{port} with the store {store.location}"
