@@ -21,6 +21,10 @@ class Refusal(Exception):
         return self.detail
 
 
+class Misread(Refusal):
+    """Cells do not fit a reading of their column. If the first rows gave it, all may do better."""
+
+
 class Malformed(Refusal):
     status = 400
 

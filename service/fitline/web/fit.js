@@ -109,7 +109,7 @@ async function fit() {
 /** The option that a problem is about, if any. */
 function blamed({ code, option, column }, query) {
   if (option || !column)
-    return option ?? { diverged: "learning_rate", missing_target: "target" }[code];
+    return option ?? (code === "missing_target" ? "target" : undefined);
   return (
     ["target", "weight_column"].find((name) => query[name] === column) ?? (columns && "features")
   );
