@@ -24,6 +24,12 @@ class Client:
             base = httpx.URL(url if "://" in url else f"http://{url}")
         except httpx.InvalidURL as error:
             raise Stop(Exit.USAGE, f"--url is not a URL: {error}") from None
+        if (
+            base.scheme not in ("http", "https")
+            or not base.host
+            or not 0 < (base.port or 1) < 2**16
+        ):
+            raise Stop(Exit.USAGE, "--url must be like http://HOST:PORT or https://HOST/PREFIX.")
         self._place = base.copy_with(username=None, password=None)
         local = base.host in ("127.0.0.1", "::1", "localhost")
         self._http = httpx.Client(

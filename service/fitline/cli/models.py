@@ -22,7 +22,7 @@ def models(client: Client, model: str | None, name: str | None, delete: bool) ->
 
     MODEL is an id, a name for its newest version, or name@version.
     """
-    path = f"/models/{quote(model or '', safe='@')}"
+    path = "/models/" + quote(model or "", safe="@").replace(".", "%2E")  # ".." is no folder here.
     if delete and not model:
         raise Stop(Exit.USAGE, "Say which model to delete.")
     if delete:

@@ -33,7 +33,7 @@ def formula(model: Model) -> Formula:
             products.append(Product(weight, tuple(at for at, power in term for _ in range(power))))
     lookups = {at: _lookup(design.levels[at], values) for at, values in effects.items()}
     for at, values in effects.items() if model.fills else ():
-        lookups[at][""] = float(model.fills[at] @ values)
+        lookups[at][""] = float(model.fills[at][1:] @ values[1:])
     return Formula(float(model.weights[0]), products, lookups)
 
 

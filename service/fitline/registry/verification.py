@@ -1,11 +1,17 @@
 """Checks on a model that comes from outside."""
 
+from dataclasses import replace
+
 import numpy as np
+import orjson
+from pydantic import ValidationError
 
 from fitline.errors import Refusal
 from fitline.limits import Limits
+from fitline.registry.record import decode, encode
 from fitline.regression.design import Design, count_terms, with_gaps
-from fitline.regression.model import Model
+from fitline.regression.model import Model, Sample
+from fitline.regression.rows import LARGEST
 from fitline.regression.summary import Summary
 from fitline.tables.columns import STYLES
 from fitline.tables.table import fold
@@ -16,6 +22,8 @@ def verify(model: Model, limits: Limits) -> None:
     width = len(model.names)
     limits.enforce("max_columns", width, "Features", "Import a smaller model")
     _require(0 < width == len(set(model.names)), "schema/features")
+    texts = (*model.names, *(level for each in model.design.levels.values() for level in each))
+    _require(not any("\0" in text for text in texts), "schema/features")  # SQL cannot hold it.
     for column in (*model.schema.features, model.schema.target):
         _require(column.style in (None, *STYLES.get(column.kind, ())), "schema")
     _require(
@@ -25,16 +33,20 @@ def verify(model: Model, limits: Limits) -> None:
     )
     terms = _verify_design(model.design, model, limits, "design")
     _require(not model.design.gaps, "design/gaps")
-    _require(_finite(model.weights, terms), "weights")
-    _require(model.low.shape == model.high.shape == (width,), "low")
+    # No fit comes near this size, and plots need room above their largest value.
+    _require(_finite(model.weights, terms) and np.abs(model.weights).max() < 1e290, "weights")
+    _require(
+        model.low.shape == model.high.shape == (width,) and _in_range(model.low, model.high), "low"
+    )
     sizes = {at: len(model.design.levels.get(at, "x")) for at in range(width)}
     _require(
-        all(model.low[at] == 0 <= model.high[at] == sizes[at] - 1 for at in model.design.levels),
+        all((model.low[at], model.high[at]) == (0, sizes[at] - 1) for at in model.design.levels),
         "low",
     )
     fills = model.fills
     _require(
-        not fills or all(at in fills and _finite(fills[at], size) for at, size in sizes.items()),
+        not fills
+        or all(at in fills and _finite(fills[at], size or 1) for at, size in sizes.items()),
         "fills",
     )
     if known := model.uncertainty:
@@ -61,14 +73,19 @@ def verify(model: Model, limits: Limits) -> None:
         _require(len(inference["coefficients"]) == terms - 1, "report/inference")
     if model.summary:
         _verify_summary(model.summary, model, limits)
-    if sample := model.sample:
-        rows = sample.y.size
-        _require(sample.x.shape == (rows, width) and _finite(sample.y, rows), "sample")
-        _require(
-            _finite(sample.held_out, rows) and set(sample.levels) == set(model.design.levels),
-            "sample",
-        )
-        _require(0 < rows <= 10_000 and not (sample.x[:, list(sample.levels)] < 0).any(), "sample")
+    if model.sample:
+        _verify_sample(model.sample, model)
+    _verify_storable(replace(model, summary=None, sample=None, uncertainty=None))
+
+
+def _verify_storable(model: Model) -> None:
+    """It must load again after a restart, when each NaN in it will have become null."""
+    try:
+        decode(orjson.loads(encode(model, None)))
+    except ValidationError as error:
+        _require(False, "/".join(map(str, error.errors()[0]["loc"][1:])))
+    except orjson.JSONEncodeError:  # A whole number past 64 bits.
+        _require(False, "report")
 
 
 def _verify_design(design: Design, model: Model, limits: Limits, place: str) -> int:
@@ -116,6 +133,23 @@ def _verify_summary(summary: Summary, model: Model, limits: Limits) -> None:
             extent.low.shape == extent.high.shape == extent.middle.shape == (len(model.names) + 1,),
             place,
         )
+        _require(_in_range(extent.low, extent.high, extent.middle), place)
+
+
+def _verify_sample(sample: Sample, model: Model) -> None:
+    rows = sample.y.size
+    _require(0 < rows <= 10_000 and sample.x.shape == (rows, len(model.names)), "sample/x")
+    _require(_finite(sample.y, rows) and _in_range(sample.x, sample.y), "sample")
+    _require(_finite(sample.held_out, rows) and set(sample.held_out) <= {0, 1}, "sample/held_out")
+    _require(set(sample.levels) == set(model.design.levels), "sample/levels")
+    for at, levels in sample.levels.items():
+        codes = sample.x[:, at]
+        _require((np.isin(codes, range(len(levels))) | np.isnan(codes)).all(), "sample/levels")
+
+
+def _in_range(*arrays: np.ndarray) -> bool:
+    """Whether rows could have held these values. NaN stands for a missing one."""
+    return not any((np.abs(array) > LARGEST).any() for array in arrays)
 
 
 def _finite(array: np.ndarray, *shape: int) -> bool:
