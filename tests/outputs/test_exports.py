@@ -1,0 +1,234 @@
+"""The exports, run by the programs they are for, against /predict."""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta, timezone
+
+import numpy as np
+import onnx
+import onnxruntime
+import psycopg
+import pytest
+
+from tests.servers import Server
+
+ROWS = 120
+DOUBLE = "DOUBLE PRECISION"
+AWKWARD = [
+    "it's",
+    'say "hi"',
+    "back\\slash",
+    "\\'); DROP TABLE t; --",
+    "100%",
+    "Évry",
+    "北京",
+    "?x",
+]
+
+
+@dataclass
+class Case:
+    """`columns` has each one's SQL type and training values; `extra`, more rows to predict."""
+
+    columns: dict
+    options: dict = field(default_factory=dict)
+    extra: dict = field(default_factory=dict)
+    nulls: int = 0
+
+
+def normal(seed, mean=0.0, spread=1.0):
+    return np.random.default_rng(seed).normal(mean, spread, ROWS).tolist()
+
+
+def choice(seed, values):
+    return [values[at] for at in np.random.default_rng(seed).integers(len(values), size=ROWS)]
+
+
+def holes(values, step):
+    return [None if row % step == 1 else value for row, value in enumerate(values)]
+
+
+DAYS = [date(1899, 12, 30) + timedelta(607 * row) for row in range(ROWS)]
+STAMPS = [
+    datetime(2024, 2, 27, tzinfo=timezone(timedelta(minutes=minutes))) + timedelta(hours=1.37 * row)
+    for row, minutes in enumerate(choice(0, [0, 330, -210, 60]))
+]
+CASES = {
+    "cubic in years": Case({"year": ("INTEGER", list(range(1905, 2025)))}, {"degree": 3}),
+    "large integers": Case(
+        {"a": ("INTEGER", choice(1, range(2 * 10**9, 2 * 10**9 + 99))), "b": (DOUBLE, normal(2))},
+        {"degree": 3, "interactions": True},
+        {"a": [None, 1], "b": [1.0, None]},
+        nulls=2,
+    ),
+    "no intercept": Case({"a": (DOUBLE, normal(1, -50))}, {"fit_intercept": False, "degree": 2}),
+    "a weight of zero": Case(
+        {"a": (DOUBLE, normal(1))}, {"alpha": 1e6, "l1_ratio": 1}, {"a": [None]}, nulls=1
+    ),
+    "awkward text": Case(
+        {'a "b" \\ c': (DOUBLE, normal(1)), "it's; --": ("TEXT", choice(2, AWKWARD))},
+        extra={'a "b" \\ c': [0.5] * 4, "it's; --": ["IT'S", "ÉVRY", "unseen", None]},
+        nulls=2,
+    ),
+    "names that the graph uses": Case(
+        {"prediction": (DOUBLE, normal(1)), "t0": ("TEXT", choice(2, ["İzmir", "Izmir", "ısı"]))}
+    ),
+    "categories alone": Case(
+        {
+            "floor": ("INTEGER", choice(1, [-1, 2, 10])),
+            "grade": (DOUBLE, choice(2, [1.0, 2.5, 3.0])),
+            "lift": ("BOOLEAN", choice(3, [True, False])),
+            "town": ("TEXT", ["Rome"] * ROWS),
+        },
+        {"categorical": ["floor", "grade", "lift", "town"]},
+        {"floor": [3, 2], "grade": [1.0, 1.0], "lift": [True, True], "town": ["Rome", "Oslo"]},
+        nulls=2,
+    ),
+    "flags": Case(
+        {"lift": ("BOOLEAN", choice(1, [True, False])), "pool": ("INTEGER", choice(2, [0, 1]))},
+        {"interactions": True},
+        {"lift": [True, None], "pool": [-3, 1]},
+        nulls=1,
+    ),
+    "filled": Case(
+        {
+            "a": (DOUBLE, holes(normal(1, 30), 7)),
+            "b": ("INTEGER", holes(choice(2, range(9)), 5)),
+            "zone": ("TEXT", holes(choice(3, ["north", "south", "west"]), 4)),
+        },
+        {"missing": "mean", "degree": 2, "interactions": True},
+        {"a": [None, 30.0], "b": [None, 1], "zone": [None, "east"]},
+        nulls=1,
+    ),
+    "a category with no level": Case(
+        {"a": (DOUBLE, normal(1)), "zone": ("TEXT", [None] * ROWS)},
+        {"missing": "mean", "categorical": ["zone"]},
+        {"a": [1.0], "zone": ["east"]},
+        nulls=1,
+    ),
+    "dates": Case({"day": ("DATE", [*map(str, DAYS)])}, {"degree": 2}, {"day": [None]}, nulls=1),
+    "timestamps": Case({"at": ("TIMESTAMPTZ", [stamp.isoformat() for stamp in STAMPS])}),
+    "times": Case({"at": ("TIME", [str(stamp.time()) for stamp in STAMPS])}),
+    "1,325 terms": Case(
+        {f"c{at}": (DOUBLE, normal(at)) for at in range(50)},
+        {"degree": 2, "interactions": True, "alpha": 1},
+    ),
+}
+
+
+@dataclass
+class Fitted:
+    model: dict
+    types: dict
+    data: dict
+    expected: np.ndarray
+
+    def check(self, values):
+        np.testing.assert_allclose(np.array(values, float), self.expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.fixture(scope="module", params=CASES)
+def fitted(request, server):
+    case = CASES[request.param]
+    data = {name: values for name, (_, values) in case.columns.items()}
+    y = (np.linspace(-3, 9, ROWS) ** 3 + normal(99, 0, 40)).tolist()
+    model = server.fit(data=data | {"y": y}, target="y", features=list(data), **case.options)
+    data = {name: values + case.extra.get(name, []) for name, values in data.items()}
+    expected = server.predict(model, data=data)["predictions"]
+    assert expected.count(None) == case.nulls
+    types = {name: kind for name, (kind, _) in case.columns.items()}
+    return Fitted(model, types, data, np.array(expected, float))
+
+
+def export(server, model, suffix):
+    return server.http.get(f"/models/{model['model_id']}/export.{suffix}").raise_for_status()
+
+
+def select(connection, mark, expression, types, data):
+    columns = ", ".join('"' + name.replace('"', '""') + f'" {types[name]}' for name in types)
+    cursor = connection.cursor()
+    cursor.execute(f"CREATE TEMPORARY TABLE t (position INTEGER, {columns})")
+    rows = [(at, *row) for at, row in enumerate(zip(*data.values(), strict=True))]
+    cursor.executemany(f"INSERT INTO t VALUES ({', '.join([mark] * len(rows[0]))})", rows)
+    return [value for (value,) in cursor.execute(f"SELECT {expression} FROM t ORDER BY position")]
+
+
+def in_sqlite(expression, types, data):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        return select(connection, "?", expression, types, data)
+
+
+def test_sqlite_predicts_the_same(server, fitted):
+    fitted.check(in_sqlite(export(server, fitted.model, "sql").text, fitted.types, fitted.data))
+
+
+@pytest.mark.parametrize(
+    "settings", ["", "-c standard_conforming_strings=off -c timezone=America/St_Johns"]
+)
+def test_postgresql_predicts_the_same(server, postgres, fitted, settings):
+    expression = export(server, fitted.model, "sql").text
+    with psycopg.connect(postgres.url(), options=f"-c jit=off {settings}") as connection:
+        fitted.check(select(connection, "%s", expression, fitted.types, fitted.data))
+
+
+def as_number(value, kind):
+    if value is None or kind == "number":
+        return value
+    stamp = datetime.fromisoformat(value if kind == "date" else f"1970-01-01 {value}")
+    seconds = stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp()
+    return seconds / (86400 if kind == "date" else 3600)
+
+
+def test_onnxruntime_predicts_the_same(server, fitted):
+    content = export(server, fitted.model, "onnx").content
+    onnx.checker.check_model(content, full_check=True)
+    kinds = {column["name"]: column["kind"] for column in fitted.model["columns"]}
+    feed = {
+        name: np.array(["" if value is None else str(value) for value in values], object)
+        if kinds[name] == "category"
+        else np.array([as_number(value, kinds[name]) for value in values], float)
+        for name, values in fitted.data.items()
+    }
+    if "category" not in kinds.values():
+        feed = {"X": np.column_stack(list(feed.values()))}
+    (values,) = onnxruntime.InferenceSession(content).run(None, feed)
+    assert values.dtype == np.float64
+    fitted.check(values)
+
+
+def test_the_json_form_predicts_identically(server, fitted):
+    twin = server.http.post("/models", content=export(server, fitted.model, "json").content)
+    predictions = server.predict(twin.raise_for_status().json(), data=fitted.data)["predictions"]
+    np.testing.assert_array_equal(np.array(predictions, float), fitted.expected)
+
+
+def test_sql_on_text_columns_gives_the_number_or_null(server):
+    """The sqlite3 shell imports every column of a CSV file as text."""
+    data = {
+        "a": normal(1),
+        "flag": choice(2, [0, 1]),
+        "day": [*map(str, DAYS)],
+        "zone": choice(3, ["North", "south"]),
+    }
+    model = server.fit(data=data | {"y": normal(4)}, target="y")
+    good = {"a": "1.5", "flag": "TRUE", "day": "2024-02-29T10:30Z", "zone": "  nORTH "}
+    bad = [("a", ""), ("a", "1,5"), ("a", "NA"), ("flag", "-"), ("flag", "yes"), ("zone", "")]
+    bad += [("day", text) for text in ("01/02/2024", "2024-13-01", "2024-01-01 01:00:00 PM")]
+    rows = [good, *(good | {name: text} for name, text in bad)]
+    first, *rest = in_sqlite(
+        export(server, model, "sql").text,
+        dict.fromkeys(good, "TEXT"),
+        {name: [row[name] for row in rows] for name in good},
+    )
+    assert first == pytest.approx(server.predict(model, data=[good])["predictions"][0], rel=1e-9)
+    assert rest == [None] * len(bad)
+
+
+def test_onnx_without_its_extra_names_the_extra(tmp_path):
+    (tmp_path / "onnx.py").write_text("raise ImportError")
+    with Server(env={"PYTHONPATH": str(tmp_path)}) as server:
+        server.fit(X=[1, 2, 3], y=[2, 4, 7], name="line")
+        response = server.http.get("/models/line/export.onnx")
+    assert (response.status_code, response.json()["code"]) == (501, "missing_extra")
+    assert "fitline[onnx]" in response.json()["detail"]
