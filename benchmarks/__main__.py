@@ -110,7 +110,11 @@ def main():
         print("Smoke run: the answers are checked, but the figures mean nothing.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     results = told.results or (None if told.smoke else RESULTS)
-    if failed := run(cases, told.seed, told.smoke, results):
+    try:
+        failed = run(cases, told.seed, told.smoke, results)
+    except KeyboardInterrupt:
+        sys.exit("Stopped.")
+    if failed:
         sys.exit(f"Failed: {', '.join(failed)}")
 
 

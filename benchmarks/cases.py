@@ -102,8 +102,9 @@ CASES = [
 
     Case("cluster/two-workers", "fit_shards", "parquet", SHARDED, OneWorker, ours=TwoWorkers),
     *(Case(f"cluster/dask-ml-{solver}", "fit_shards", "parquet", SHARDED, DaskML, faster(5),
-           {"solver": solver}, ours=TwoWorkers, tolerance=1e-3)
-      for solver in ("admm", "newton")),
+           {"solver": solver}, ours=TwoWorkers, tolerance=tolerance)
+      # ADMM, its default, stops at a relative residual of 1e-2. Newton's method is exact.
+      for solver, tolerance in (("admm", 5e-2), ("newton", 1e-8))),
 
     Case("soak/mixed", "soak", "csv", LARGE, ScikitLearn, ceilings={"memory growth": 5},
          procedure=soak, fresh=True),

@@ -39,7 +39,8 @@ class Shape:
         return replace(self, rows=int(rows), columns=int(columns))
 
     def tiny(self):
-        return replace(self, rows=min(self.rows, 1200), columns=min(self.columns, 12))
+        """Yet large enough for a CSV to be sent from disk."""
+        return replace(self, rows=min(self.rows, 5000), columns=min(self.columns, 12))
 
     def __str__(self):
         extras = f", {self.levels} levels" * bool(self.levels) + ", a date" * self.dated
@@ -57,6 +58,7 @@ class Data:
         self._centres, self._scales = rng.normal(0, 2, width), rng.uniform(0.5, 3, width)
         self._slopes = rng.normal(0, 2, width) * (np.arange(width) % 5 != 4)
         self._effects = rng.normal(0, 3, shape.levels)
+        # To fit the model that the rows are sent to, and to try a model on.
         self.training = self._draw(600 if smoke else 20_000)
         self.probe = self._draw(20)
 

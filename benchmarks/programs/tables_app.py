@@ -153,7 +153,7 @@ async def plot(ref: str, kind: str, suffix: str):
     model = models[ref]
     sample = model.rows.sample(min(len(model.rows), 1000))
     actual, predicted = sample[model.target], model.predict(sample)
-    figure = Figure(layout="constrained")
+    figure = Figure(figsize=(5.6, 3.85), dpi=160)  # As large as fitline's.
     axes = figure.subplots()
     if kind == "residuals":
         axes.scatter(predicted, actual - predicted, s=12, alpha=0.6)

@@ -78,9 +78,9 @@ class Service(Side):
         return Trial(request, lambda reply: [reply.json()["metrics"][key] for key in keys])
 
     def append(self, case, data):
-        """As many earlier rows as the shape says, and the few of the probe to add."""
+        """The shape is that of the earlier rows; the training rows are added to them."""
         earlier = self.fitting(data, case.form, **dict(self.keeping))().json()["model_id"]
-        request = self.send(f"/models/{earlier}/rows", data, case.form, "probe")
+        request = self.send(f"/models/{earlier}/rows", data, case.form, "training")
         return Trial(request, lambda reply: fitted(reply.json(), data))
 
     def plot(self, case, data):
