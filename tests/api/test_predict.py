@@ -83,6 +83,10 @@ def test_an_empty_line_of_a_single_column_is_a_row(server):
     assert server.predict(model, "x0\n1\n\n3\n\n")["predictions"] == [2, None, 6]
 
 
+def test_a_row_of_empty_cells_keeps_its_place(server, plane):
+    assert server.predict(plane, "a,b\n1,2\n,\n\n0,0\n,\n")["predictions"] == [9, None, 1]
+
+
 def test_warnings_stay_small(server, plane):
     reply = server.predict(plane, "a,b\n" + "100,-5\n" * 700_000, interval=0.9)
     assert reply["predictions"] == reply["lower"] == reply["upper"] == [186] * 700_000

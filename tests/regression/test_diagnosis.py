@@ -68,6 +68,10 @@ def test_features_that_give_the_target_away():
     assert warned(fit(counts, counts[:, 0] + counts[:, 2]), "target_leak") == ["x0", "x2"]
 
 
+def test_consecutive_microseconds_are_not_rounding():
+    assert fit(1.7e15 + 10 * np.arange(30), np.arange(30)).report["coefficients"][0] == 0.1
+
+
 def test_overfitting():
     x, y = problem(4, rows=40, features=6, noise=5)
     assert "overfit" in codes(fit(x, y, degree=4, test_size=0.25))

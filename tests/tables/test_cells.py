@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
@@ -23,7 +24,7 @@ LAYOUTS = {
 }
 
 
-@given(st.datetimes(datetime(1969, 1, 1), datetime(2068, 1, 1)), st.sampled_from(list(LAYOUTS)))
+@given(st.datetimes(datetime(1950, 1, 1), datetime(2049, 1, 1)), st.sampled_from(list(LAYOUTS)))
 def test_dates_read_back(moment, layout):
     seconds = moment.replace(tzinfo=UTC, microsecond=0).timestamp()
     days = read_days(pl.Series([moment.strftime(layout)]), LAYOUTS[layout])
@@ -37,6 +38,9 @@ def test_what_is_no_date():
 
 def test_months_and_times():
     assert read_days(pl.Series(["1970-02", "Feb 1970", "02/1970"]), "dmy").tolist() == [31] * 3
+    cells = ["01APR1970", "1970Q2", "1970-Q2", "Q2 1970", "1970M04"]
+    assert read_days(pl.Series(cells), "dmy").tolist() == [90] * 5
+    assert np.isnan(read_hours(pl.Series(["59:10", "1:00:30"]))[0])
     assert read_hours(pl.Series(["13:30", "12:15 AM", "100:00:00"])).tolist() == [13.5, 0.25, 100]
 
 
@@ -176,6 +180,12 @@ def test_headers(server):
         ("a,a,y\n1,2,3\n", "duplicate_column", "Columns 1 and 2"),
         ("a,y\n1,low\n2,high\n", "not_numeric", "'low'"),
         ("a,y\n1,inf\n2,3\n", "not_finite", "line 2"),
+        ("a,y\n<5,1\n<5,1\n<5,2\n<5,1\n6.1,2\n7.2,3\n8,3\n", "not_a_number", "'<5'"),
+        ("a,y\n2,1\nTRUE,2\n7,3\n", "not_a_number", "'TRUE'"),
+        ("a,y\n24-01-05,1\n24-01-15,2\n24-02-04,3\n", "ambiguous_date", "year first"),
+        ("a\ty\n950\t1\n1.200\t2\n", "ambiguous_number", "'1.200'"),
+        ("a\ty\n950 €\t1\n1.234 €\t2\n", "ambiguous_number", "'1.234 €'"),
+        ("z,a,y\nn,1,2\ns,2,5\nTotal (all),3,7\nSource: us,,\n", "totals_row", "line 4"),
         ("y\n1\n2\n", "no_features", "'y'"),
         ("a,y\nNA,1\n2,NA\n", "no_rows", "1 in 'a'"),
         ("z,a,y\nn,1,2\ns,2,5\nn,3,6\nTotal,6,13\n", "totals_row", "line 5"),
@@ -188,3 +198,69 @@ def test_refusals_name_the_cause(server, content, code, says):
     problem = server.http.post("/fit?target=y", content=content).json()
     assert problem["code"] == code
     assert says in problem["detail"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a\ty\n1.200\t1.200.000\n950\t950.000\n2.400\t2.400.000\n",
+        "a\ty\n1.200\t12,00 €\n950\t9,50 €\n2.400\t24,00 €\n",
+        'a,y\n"$1,200",1\n$950,2\n"$2,400",3\n',
+        'a,y\n"1,200","1,200,000"\n950,2\n"2,400",3\n',
+        "a;y\nCHF 1'200.00;1\nCHF 950.00;2\nCHF 2'400.00;3\n",
+        '"a" "y"\n"1" 1200 2\n"2" 950 4\n"3" 2400 7\n',
+        "'a' 'y'\n1200 2\n950 4\n2400 7\n",
+        "  a  | y\n-----+---\n1200 | 2\n 950 | 4\n2400 | 7\n(3 rows)\n",
+        ",Unnamed: 0,a,y\n0,4,1200,2\n1,4,950,4\n0,9,2400,7\n",
+        "PassengerId,a,y\n892,1200,2\n893,950,4\n894,2400,7\n",
+        "a\ty\t\n1200\t2\t\n\n950\t4\t\n2400\t7\t\n",
+        '{"a": {"0": 1200, "1": 950, "2": 2400}, "y": {"2": 7, "0": 2, "1": 4}}',
+    ],
+)
+def test_what_other_tools_write(server, content):
+    model = server.fit(content, target="y")
+    assert (model["features"], extent(model)) == (["a"], [950, 2400])
+
+
+def test_a_files_own_categories_and_index(server):
+    frame = pd.DataFrame(
+        {"g": pd.Categorical([1, 2, 3] * 2), "y": [1, 9, 2] * 2}, [0, 2, 3, 7, 9, 9]
+    )
+    assert server.fit(frame.to_parquet(), target="y")["equation"] == "y = 1 + 8*[g=2] + 1*[g=3]"
+
+
+@pytest.mark.parametrize(
+    ("fitted", "cells", "expected"),
+    [
+        (["1.200,5", "950,5", "2.400,5"], ["1.300", "1,300"], [1300, 1.3]),
+        (["1,200.5", "950.5", "2,400.5"], ["1.300", "1,300"], [1.3, 1300]),
+        (["1,5", "2,5", "7,5"], ["1.300", "1,300"], [None, 1.3]),
+        (["1.5", "2.5", "7.5"], ["1.300", "1,300"], [1.3, None]),
+    ],
+)
+def test_a_two_way_number_is_read_as_at_fit_or_not_at_all(server, fitted, cells, expected):
+    model = server.fit("a\ty\n" + "".join(f"{cell}\t{cell}\n" for cell in fitted), target="y")
+    for cell, value in zip(cells, expected, strict=True):
+        content, path = f"a\tid\n{cell}\tx\n", f"/predict?model_id={model['model_id']}"
+        back = server.http.post(path, content=content, headers={"Accept": "text/csv"}).content
+        answers = [
+            server.predict(model, content)["predictions"][0],
+            server.predict(model, data=[{"a": cell}])["predictions"][0],
+            pl.read_csv(back, schema_overrides={"prediction": pl.Float64})["prediction"][0],
+        ]
+        assert answers == [value and pytest.approx(value)] * 3
+
+
+def test_one_column_with_decimal_commas(server):
+    assert server.predict(server.fit("a,y\n0,0\n3,6\n", target="y"), "a\n1,5\n2,5\n")[
+        "predictions"
+    ] == [3, 5]
+    two = server.fit("a,b,y\n0,0,0\n3,1,6\n1,4,2\n", target="y")
+    assert server.refuse("/predict", "a\n1,5\n2,5\n", model_id=two["model_id"])["column"] == "b"
+
+
+def test_a_column_never_stands_in_for_its_namesake(server):
+    model = server.fit("t,T,r,R\n1,5,0,2\n2,3,1,3\n3,9,5,5\n4,1,2,1\n7,7,7,7\n", target="R")
+    assert server.refuse("/predict", "t,r\n1,2\n", model_id=model["model_id"])["column"] == "T"
+    assert server.refuse("/predict", "t,T,R\n1,2,3\n", model_id=model["model_id"])["column"] == "r"
+    assert server.refuse(f"/models/{model['model_id']}/rows", "t,T,r\n1,2,3\n")["column"] == "R"

@@ -165,6 +165,8 @@ def test_fit_predict_and_evaluate(server, form):
     assert_allclose(parameters(model), EXPECTED, rtol=1e-8)
     clean = model if form == "units" else server.fit(CSV, target="price")
     predictions = server.predict(clean, FORMS[form])["predictions"]
+    if form == "empty rows":  # Those between rows keep their place.
+        predictions = [each for each in predictions if each is not None]
     assert_allclose(np.reshape(predictions, (-1, 15)) / (np.array(DESIGN) @ EXPECTED), 1, rtol=1e-9)
     scored = server.http.post(f"/models/{clean['model_id']}/evaluate", content=FORMS[form]).json()
     assert scored["metrics"] == pytest.approx(model["metrics"]["train"], rel=1e-9)

@@ -77,7 +77,7 @@ def _read_document(
         and document.keys() & reading.expected
     ):
         # The table alone: an object of columns, or JSON Lines of a single line.
-        columns = all(isinstance(value, list | Span) for value in document.values())
+        columns = all(isinstance(value, list | dict | Span) for value in document.values())
         document, pointer = {"data": document if columns else [document]}, ""
     body = validated(schema, query | document if query else document, reading.meter)
     if body.data is None:

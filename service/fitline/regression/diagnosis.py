@@ -49,6 +49,12 @@ def diagnose(
             "level. Lower test_size or group rare levels.",
         ),
     ]
+    notices += about(
+        "no_reference_term",
+        () if problem.intercept else problem.design.levels,
+        "Without an intercept, the first level of {} adds 0 to the prediction. Leave "
+        "fit_intercept true to give it a value of its own.",
+    )
     terms = len(problem.design.terms) - (not problem.intercept)
     if not alpha and rows <= solution.curvature.rank:
         notices += about(
@@ -72,7 +78,7 @@ def diagnose(
         notices += about(
             "target_leak",
             _leaks(problem, solution, metrics["train"]["r2"] or 0),
-            "The target follows almost exactly from {}, and the other features add nothing. "
+            "The target follows almost exactly from {}, and the other features add little. "
             "If that will not be known when you predict, leave it out of `features`.",
         )
     return [*notices, *_held_out(problem, metrics), *_descent(problem, solution)]
@@ -104,7 +110,7 @@ def _leaks(problem: Problem, solution: Solution, r2: float) -> set[int]:
     spread = cost.b @ cost.b - cost.slope[0] ** 2
     unexplained = 1 - cost.slope**2 / spread  # By each term alone.
     unexplained[0] = 1
-    found = _features_of(problem, unexplained < min(1e-4, max(2 * (1 - r2), 1e-12)))
+    found = _features_of(problem, unexplained < min(1e-4, max(1.2 * (1 - r2), 1e-12)))
     if not found and r2 == 1 and problem.part.extent.rows >= len(problem.live) + 10:
         found = _features_of(problem, np.abs(problem.coordinates(solution.u.hi)) > 1e-10)
     return (

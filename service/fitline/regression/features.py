@@ -7,7 +7,7 @@ import numpy as np
 
 from fitline.arrays import Flags, Floats
 from fitline.errors import Refusal, listing
-from fitline.tables.columns import Column, Style, read_levels, read_values
+from fitline.tables.columns import Column, read_levels, read_values
 from fitline.tables.options import ReadOptions
 from fitline.tables.survey import chosen_style
 from fitline.tables.table import Cells, Table
@@ -22,13 +22,13 @@ class Features:
     strays: dict[int, Flags] = field(default_factory=dict)  # Cells that could not be read.
 
 
-def aligned(table: Table, names: tuple[str, ...]) -> tuple[Table, Sequence[int]]:
+def aligned(table: Table, names: tuple[str, ...], target: str) -> tuple[Table, Sequence[int]]:
     """Rows sent to a fitted model, and where they have each of its features."""
     width = len(names)
     if table.names == names:
         return table, range(width)
     if table.named or (table.pointer is None and set(names) <= set(table.names)):
-        return table, table.find(names)
+        return table, table.find(names, [target])
     if table.flat and len(table) == width > 1:
         return table.as_row(), range(width)
     if len(table.names) != width:
@@ -69,8 +69,4 @@ def read_column(
         return read_values(cells, column)
     if style := chosen_style(column.kind, later):
         return read_values(cells, replace(column, style=style))
-    if column.kind != "number":
-        return read_values(cells, column, lenient=True)
-    marks: dict[str | None, Style] = {".": ".", ",": ","}
-    prefer = marks.get(table.decimal) or column.style or (None if table.decimal else ".")
-    return read_values(cells, replace(column, style=None), lenient=True, prefer=prefer)
+    return read_values(cells, column, lenient=True, file_decimal=table.decimal)

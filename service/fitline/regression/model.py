@@ -49,7 +49,3 @@ class Model:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.schema.features)
-
-    @property
-    def categories(self) -> tuple[str, ...]:
-        return tuple(self.names[at] for at in self.design.levels)

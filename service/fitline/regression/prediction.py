@@ -86,7 +86,7 @@ class Predictor:
     def __call__(self, table: Table) -> dict[str, Floats]:
         """`predictions`, and `lower` and `upper` if an interval was asked for. NaN is null."""
         model = self._model
-        table, positions = aligned(table, model.names)
+        table, positions = aligned(table, model.names, model.schema.target.name)
         features = read_features(table, positions, model.schema.features, self._options)
         x = model.design.recode(features.x, features.levels)
         values = predict(model, x)

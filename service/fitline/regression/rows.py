@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
+import polars as pl
 
 from fitline.arrays import Flags, Floats, Ints
 from fitline.errors import Misread, Notice, Refusal, quote
@@ -16,7 +17,7 @@ from fitline.tables.table import Cells, Table
 
 LARGEST = 1e150  # Its square is still a double.
 ROWS_LISTED = 100
-_TOTAL = re.compile(r"(?i)\s*(?:(?:grand |sub)?totals?|summe?|gesamt):?\s*")
+_TOTAL = re.compile(r"(?i)\s*(?:(?:grand |sub)?totals?|summe?|gesamt)(?::|\s*\(.*\))?\s*")
 
 
 @dataclass(slots=True)
@@ -81,18 +82,18 @@ def read_rows(
     if later is None:
         positions = table.find(names)
     else:
-        table, found = aligned(table, names)
+        table, found = aligned(table, names, schema.target.name)
         positions = list(found)
     features = read_features(table, positions, schema.features, later)
     for at, strays in features.strays.items():
         raise _stray(table, table.column(positions[at]), schema.features[at], strays)
     if isinstance(table.cells, tuple):
         _refuse_totals(table)
-    y = _label(table, "y", schema.target, later)
+    y = _label(table, "y", schema.target, names, later)
     weight = schema.weight
     if table.beside:  # Arrays bring their own weights, or none.
         weight = (weight or Column("sample_weight")) if "sample_weight" in table.beside else None
-    weights = _label(table, "sample_weight", weight, later) if weight else None
+    weights = _label(table, "sample_weight", weight, names, later) if weight else None
     rows = Rows(features.x, features.levels, y, weights)
     flat = rows.x.ravel("K")
     if weights is None and flat @ flat + y @ y < LARGEST**2:  # False for NaN too.
@@ -101,8 +102,12 @@ def read_rows(
     return _screen(rows, table, (*names, *labels), missing)
 
 
-def _label(table: Table, key: str, column: Column, later: ReadOptions | None) -> Floats:
-    cells = table.beside[key] if table.beside else table.column(table.find([column.name])[0])
+def _label(
+    table: Table, key: str, column: Column, features: tuple[str, ...], later: ReadOptions | None
+) -> Floats:
+    cells = (
+        table.beside[key] if table.beside else table.column(table.find([column.name], features)[0])
+    )
     values, strays = read_column(table, cells, column, later)
     if strays is not None:
         raise _stray(table, cells, column, strays, f"/{key}" if table.beside else None)
@@ -130,21 +135,18 @@ def _stray(
 
 
 def _refuse_totals(table: Table) -> None:
-    """A last row of sums looks like data but for its label."""
-    for position in range(min(2, len(table.names))):
-        cells = table.column(position)
-        label = cells[-1]
-        if (
-            isinstance(label, str)
-            and _TOTAL.fullmatch(label)
-            and (cells == label).sum() == 1 < len(cells)
-        ):
-            raise Refusal(
-                "totals_row",
-                f"The last row, {table.place(len(table) - 1)}, is labelled {quote(label)} and "
-                "looks like the sum of the others. Remove it or, if it is data, rename it.",
-                {"row": table.start + len(table) - 1},
-            )
+    """A row of sums, first or above the last notes, looks like data but for its label."""
+    for cells in map(table.column, range(min(2, len(table.names)))):
+        if isinstance(cells, np.ndarray) or cells.dtype != pl.String or len(cells) < 3:
+            continue
+        for row in (0, *range(len(cells) - 3, len(cells))):
+            if _TOTAL.fullmatch(label := cells[row] or "") and (cells == label).sum() == 1:
+                raise Refusal(
+                    "totals_row",
+                    f"The label {quote(label)} in {table.place(row)} suggests a sum of the other "
+                    "rows. Remove that row or, if it is data, rename it.",
+                    {"row": table.start + row},
+                )
 
 
 def _screen(rows: Rows, table: Table, names: tuple[str, ...], missing: str) -> tuple[Rows, Gaps]:

@@ -15,8 +15,9 @@ from fitline.tables.survey import Survey, settle, survey
 from fitline.tables.table import Cells, Table, fold, unnamed
 
 HEAD_ROWS = 10_000  # Free text and row indices are judged on this many rows.
+_PANDAS_INDEX = re.compile(r"Unnamed: 0.*|__index_level_\d+__")
 _INDEX_NAME = re.compile(
-    r"unnamed.*|_*(?:row[ _.]?)?(?:index|idx|id|num|number|names?|no|nr)?[_.#]*|.+[ _]id"
+    r"_*(?:row[ _.]?)?(?:index|idx|id|num|number|names?|no|nr)?[_.#]*|.+[ _]id"
 )
 _AXIS_NAME = re.compile(
     r"[a-z]\d*|.*(?:time|second|minute|hour|day|week|month|quarter|year|period|step|epoch|age).*"
@@ -30,6 +31,12 @@ class Schema:
     features: tuple[Column, ...]
     target: Column
     weight: Column | None = None
+
+    @property
+    def as_text(self) -> tuple[str, ...]:
+        """The columns in which a parser must not take 007 for 7, or 1.200 for 1.2."""
+        columns = (*self.features, self.target)
+        return tuple(each.name for each in columns if each.kind == "category" or each.style == ",")
 
     def with_target(self, name: str | None) -> "Schema":
         """For later rows that have the target under another name."""
@@ -100,7 +107,7 @@ def table_schema(
     categories = set(head.find(options.categorical))
 
     def column(at: int) -> Column:
-        if at in categories:
+        if at in categories or (names[at] in head.categorical and at not in roles):
             return Column(names[at], "category")
         return settle(names[at], found[at], read_options, head.decimal)
 
@@ -184,9 +191,9 @@ def _is_free_text(cells: Cells) -> bool:
 
 def _is_index(head: Table, at: int) -> bool:
     """Distinct whole numbers under a name such as `id`, or a long count in the first column."""
-    name = fold(head.names[at])
-    by_name = _INDEX_NAME.fullmatch(name)
-    if not by_name and (at or len(head) < 50 or _AXIS_NAME.fullmatch(name)):
+    name = fold(re.sub(r"(?<=[a-z])I[dD]$", " id", head.names[at]))
+    by_pandas, by_name = _PANDAS_INDEX.fullmatch(head.names[at]), _INDEX_NAME.fullmatch(name)
+    if not (by_pandas or by_name) and (at or len(head) < 50 or _AXIS_NAME.fullmatch(name)):
         return False
     cells = head.column(at)
     values = (
@@ -194,6 +201,7 @@ def _is_index(head: Table, at: int) -> bool:
         if (typed := native(cells))
         else text_of(cells).cast(float, strict=False).to_numpy()
     )
-    if by_name:
-        return len(np.unique(values)) == len(values) > 2 and bool((values % 1 == 0).all())
+    if by_pandas or by_name:
+        distinct = by_pandas or len(np.unique(values)) == len(values) > 2
+        return bool(distinct and (values == np.trunc(values)).all())
     return values[0] in (0, 1) and bool((np.diff(values) == 1).all())

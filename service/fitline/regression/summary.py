@@ -32,7 +32,10 @@ class Extent:
     @cached_property
     def constant(self) -> Flags:
         """Whether each varies by too little, for its size, to tell from rounding."""
-        return ~(self.high - self.low > 1e-12 * np.maximum(self.high, -self.low))
+        span, size = self.high - self.low, np.maximum(self.high, -self.low)
+        counted = (size < 2.0**53) & (span >= 1) & (span == np.rint(span))  # Such as microseconds.
+        constant: Flags = ~((span > 1e-12 * size) | counted)
+        return constant
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import struct
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
 import polars as pl
@@ -31,8 +31,9 @@ def read_parquet(stream: Stream, reading: Reading) -> Iterator[Table]:
         parquet = pq.ParquetFile(
             file, metadata=metadata, read_dictionary=texts, buffer_size=MB // 4, pre_buffer=False
         )
+        declared = _categorical(metadata.schema.to_arrow_schema())
         for batch in parquet.iter_batches(block_rows(metadata.num_columns)):
-            yield _table(batch, reading.meter)
+            yield _table(batch, declared, reading.meter)
 
 
 def _admit_parquet(metadata: Any, meter: Meter) -> None:
@@ -82,18 +83,28 @@ def read_arrow(stream: Stream, reading: Reading) -> Iterator[Table]:
         else:
             reader = batches = pa.ipc.open_stream(Stream(admitted(stream, meter), meter))
         limit_columns(reading, len(reader.schema))
-        cells = 0
+        cells, declared = 0, _categorical(reader.schema)
         for batch in batches:
             cells += batch.num_rows * batch.num_columns
             limit_body(meter, 8 * cells)
             batch.validate(full=True)
             step = block_rows(batch.num_columns)
             yield from (
-                _table(batch.slice(at, step), meter) for at in range(0, batch.num_rows, step)
+                _table(batch.slice(at, step), declared, meter)
+                for at in range(0, batch.num_rows, step)
             )
 
 
-def _table(batch: Any, meter: Meter) -> Table:
+def _categorical(schema: Any) -> frozenset[str]:
+    """Parquet forgets that numbers were categories, but pandas leaves a note."""
+    names = {field.name for field in schema if pa.types.is_dictionary(field.type)}
+    with suppress(ValueError, TypeError, KeyError):
+        noted = schema.pandas_metadata["columns"]
+        names |= {each["field_name"] for each in noted if each["pandas_type"] == "categorical"}
+    return frozenset(tidy(name) for name in names if isinstance(name, str))
+
+
+def _table(batch: Any, declared: frozenset[str], meter: Meter) -> Table:
     names = tuple(tidy(name) or unnamed(at) for at, name in enumerate(batch.schema.names))
     columns = {str(at): _series(column) for at, column in enumerate(batch.columns)}
     # Many rows can point at one long text, and reading them copies it for each.
@@ -105,7 +116,7 @@ def _table(batch: Any, meter: Meter) -> Table:
         sum(int(each.bin.size().cast(pl.Int64).sum()) for each in texts),
         "the text of one block of rows",
     )
-    return Table(names, cells_of_frame(pl.DataFrame(columns)))
+    return Table(names, cells_of_frame(pl.DataFrame(columns)), categorical=declared)
 
 
 def _series(column: Any) -> pl.Series:

@@ -27,6 +27,7 @@ class Column:
     kind: Kind = "number"
     style: Style | None = None  # None while no cell has told the styles of its kind apart.
     unit: str = ""  # Written beside each number.
+    grouped: bool = False  # Some numbers had thousands marks.
 
     @property
     def measure(self) -> str:
@@ -63,39 +64,54 @@ def read_as(text: pl.Series, style: Style, unit: str = "") -> Floats:
 
 
 def read_values(
-    cells: Cells, column: Column, lenient: bool = False, prefer: Style | None = None
+    cells: Cells, column: Column, lenient: bool = False, file_decimal: str | None = None
 ) -> tuple[Floats, Flags | None]:
     """The column's numbers, with NaN for none, and the cells that held something else.
 
-    With no settled style a cell must read the same in every style. If `lenient`, it is enough
-    that only one style reads it; where both do, `prefer` decides, or else the other cells.
+    With no settled style a cell must read the same in every style. `lenient` is for rows sent to
+    a fitted model: it is enough that only one style reads a cell, and numbers may be in any style.
     """
     if typed := native(cells):
         kind, values = typed
         if kind == column.kind:
             return values, None
         return np.full(len(values), np.nan), ~np.isnan(values)
-    text = text_of(cells)
-    styles = (column.style,) if column.style else STYLES[column.kind]
+    text, styles = text_of(cells), STYLES[column.kind]
+    if column.style and not (lenient and column.kind == "number"):
+        styles = (column.style,)
     values = read_as(text, styles[0], column.unit)
-    if len(styles) == 2:
-        other = read_as(text, styles[1], column.unit)
-        values = _reconciled(values, other, lenient, styles.index(prefer) if prefer else None)
+    pointed = lenient and column.kind == "number" and file_decimal == "."
+    if len(styles) == 2 and not (pointed and np.isnan(values).sum() == text.null_count()):
+        first, second = values, read_as(text, styles[1], column.unit)
+        values = np.where(first == second, first, np.nan)
+        if lenient:
+            choice = _choice(first, second, column, file_decimal)
+            values = np.where(np.isnan(values), choice, values)
+            values = np.where(np.isnan(first), second, np.where(np.isnan(second), first, values))
     unread = np.isnan(values)
     if unread.any():
         unread[unread] = ~is_blank(text.filter(unread))
     return values, unread if unread.any() else None
 
 
-def _reconciled(first: Floats, second: Floats, lenient: bool, prefer: int | None) -> Floats:
-    agreed = np.where(first == second, first, np.nan)
-    if not lenient:
-        return agreed
-    only_first, only_second = np.isnan(second) > np.isnan(first), np.isnan(first) > np.isnan(second)
-    if prefer is None and only_first.any() != only_second.any():
-        prefer = int(only_second.any())
-    both = agreed if prefer is None else (first, second)[prefer]
-    return np.where(only_first, first, np.where(only_second, second, both))
+def _choice(
+    first: Floats, second: Floats, column: Column, file_decimal: str | None
+) -> Floats | float:
+    """For cells that both styles read, but differently; NaN where nothing tells."""
+    if column.kind == "date":
+        only_first, only_second = (
+            np.isnan(a) > np.isnan(b) for a, b in ((second, first), (first, second))
+        )
+        if only_first.any() == only_second.any():
+            return np.nan
+        return first if only_first.any() else second
+    if file_decimal in (".", ","):
+        return first if file_decimal == "." else second
+    style = column.style or (None if file_decimal else ".")
+    chosen, other = (first, second) if style == "." else (second, first)
+    # The larger reading takes the mark for thousands, which the fit must have seen.
+    plausible = column.grouped | (np.abs(chosen) < np.abs(other))
+    return np.where(plausible, chosen, np.nan) if style else np.nan
 
 
 def level_key(level: str) -> tuple[float, str]:

@@ -32,12 +32,24 @@ def _seconds() -> pl.Expr:
 
 
 def _fields(text: pl.Series, pattern: str) -> pl.DataFrame:
-    return trimmed(text).str.to_lowercase().str.extract_groups(pattern).struct.unnest()
+    text = trimmed(text).str.to_lowercase()
+    if text.str.contains(r"[0-9][a-z]+[0-9]{2,4}$|q[1-4]").any():
+        text = text.str.replace(r"^([0-9]{1,2})([a-z]{3})([0-9]{2,4})$", "$1 $2 $3")  # 05jan2020
+        text = text.str.replace(r"^([0-9]{4})m([0-9]{1,2})$", "$1-$2")  # 2020m01
+        text = text.str.replace(
+            r"^q([1-4])[- ]([0-9]{4})$|^([0-9]{4})[- ]?q([1-4])$", "$2${3}q$1$4"
+        )
+        text = text.str.replace_many(["q1", "q2", "q3", "q4"], ["-01", "-04", "-07", "-10"])
+    return text.str.extract_groups(pattern).struct.unnest()
 
 
 def read_hours(text: pl.Series) -> Floats:
     """NaN where a cell is no time such as 13:45, 1:45:30 pm or 120:00."""
-    seconds = pl.when(pl.col("hour").is_not_null()).then(_seconds())
+    # Beside 1:00:30, a cell such as 59:10 is probably minutes.
+    unsure = (
+        pl.col("second").is_null() & (_number("hour") > 24) & pl.col("second").is_not_null().any()
+    )
+    seconds = pl.when(pl.col("hour").is_not_null() & ~unsure).then(_seconds())
     hours: Floats = _fields(text, f"^{_CLOCK}$").select(seconds).to_series().to_numpy() / 3600
     return hours
 
@@ -50,6 +62,13 @@ def read_days(text: pl.Series, order: str) -> Floats:
             if stamps.null_count() == text.null_count() and _since_year_1000(stamps):
                 return days_of(stamps)
     return days_of(_fields(text, _DATE).select(_stamp(order)).to_series())
+
+
+def may_start_with_year(text: pl.Series) -> bool:
+    """Whether dates such as 24-01-05 vary more in their last field than years would."""
+    fields = text.drop_nulls().str.extract_groups(r"^\s*(\d\d)[-/.][01]\d[-/.]([0-2]\d|3[01])\b")
+    first, last = fields.struct.unnest()
+    return not first.has_nulls() and last.n_unique() > first.n_unique()
 
 
 def _since_year_1000(stamps: pl.Series) -> bool:
@@ -69,7 +88,7 @@ def _stamp(order: str) -> pl.Expr:
     dotted = pl.col("mark") == "."
     short = c.is_not_null() & (year.str.len_bytes() == 2) & ~(dotted & (a.str.len_bytes() == 1))
     plausible = (short | (year.str.len_bytes() == 4)) & ~(dotted & c.is_null())
-    century = pl.when(~short).then(pl.lit("")).when(year < "69").then(pl.lit("20"))
+    century = pl.when(~short).then(pl.lit("")).when(year < "50").then(pl.lit("20"))
     iso = pl.format(
         "{}{}-{}-{}",
         century.otherwise(pl.lit("19")),

@@ -1,6 +1,7 @@
 """CSV, TSV and columns aligned with spaces, block by block."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -13,9 +14,11 @@ from fitline.tables.dialect import Dialect, sniff, split
 from fitline.tables.header import is_comment, is_figure, no_rows
 from fitline.tables.numbers import MISSING
 from fitline.tables.options import Reading
-from fitline.tables.streams import Stream, line_blocks
+from fitline.tables.streams import BLOCK_BYTES, Stream, line_blocks
 from fitline.tables.table import Cells, Table, cells_of_frame
 
+_SPACE = " \r\n"
+_RULE = re.compile(r"[-+=| ]*[-=]{3}[-+=| ]*")
 _END = "\uffff"
 
 
@@ -36,7 +39,7 @@ def read_delimited(stream: Stream, reading: Reading) -> Iterator[Table]:
             lines = np.arange(line, line + count) if count == len(frame) else None
         else:
             count = block.count(b"\n")
-            cells, lines = _parse_untidy(block, dialect, line)
+            cells, lines = _parse_untidy(block, dialect, line, reading.aligned)
         line += count
         yield Table(
             header.names, cells, header.named, lines=lines, decimal=dialect.decimal, textual=True
@@ -48,9 +51,8 @@ def _parse(block: bytes, dialect: Dialect, verbatim: bool) -> pl.DataFrame | Non
     spaced_quote = f'{dialect.separator} "'.encode()
     if b'"' in block and spaced_quote in block:
         return None
-    comma = dialect.decimal == ","
     frame = None
-    if any(dialect.numeric) and not (comma and b"." in block):
+    if any(dialect.numeric) and not (dialect.decimal in (",", ";") and b"." in block):
         frame = _polars(block, dialect, dialect.numeric, verbatim)
     if frame is None:
         frame = _polars(block, dialect, [False] * len(dialect.numeric), verbatim)
@@ -83,7 +85,11 @@ def _polars(
 def _is_full(frame: pl.DataFrame, block: bytes, separator: str) -> bool:
     """polars pads short lines with nulls and takes a comment for a row."""
     first, last = frame.to_series(0), frame.to_series(-1)
-    if first.dtype == pl.String and (b"#" in block or b"`" in block) and frame.width == 1:
+    if (
+        first.dtype == pl.String
+        and frame.width == 1
+        and (first.str.contains(r"^(?:# |```|\s*$)")).any()
+    ):
         return False
     if not last.has_nulls():
         return True
@@ -96,11 +102,13 @@ def _is_full(frame: pl.DataFrame, block: bytes, separator: str) -> bool:
     return bool(between == frame.height * (frame.width - 1))
 
 
-def _parse_untidy(block: bytes, dialect: Dialect, line: int) -> tuple[tuple[Cells, ...], Ints]:
+def _parse_untidy(
+    block: bytes, dialect: Dialect, line: int, aligned: bool
+) -> tuple[tuple[Cells, ...], Ints]:
     """Leaves out empty lines, comments and footnotes, and names a line of the wrong length."""
     width = len(dialect.numeric)
     # A quote that is never closed would swallow the rest of the block, and this last line too.
-    text = io.StringIO(f"{block.decode().rstrip()}\n{_END}", newline=None)
+    text = io.StringIO(f"{block.decode().rstrip(_SPACE)}\n{_END}", newline=None)
     rows, lines = [], []
     notes: list[tuple[int, list[str]]] = []
     following = line
@@ -115,23 +123,28 @@ def _parse_untidy(block: bytes, dialect: Dialect, line: int) -> tuple[tuple[Cell
                 'Close it; inside quotes, write a quote twice, as in "5"" pipe".',
                 {"line": number},
             )
-        if width == 1 and not row:
-            row = [""]  # With one column, an empty line is a missing value.
-        elif not any(map(str.strip, row)) or _is_remark(row, width):
+        if not any(map(str.strip, row)):
+            if not aligned or len(row) < width > 1:
+                continue
+            row = [""] * width
+        elif _is_remark(row, width):
             continue
         if len(row) == 1 < width and not is_figure(row[0]) and "\n" not in row[0]:
             notes.append((number, row))  # A footnote, unless a row follows.
             continue
-        if notes or len(row) < width or any(map(str.strip, row[width:])):
+        if (notes and any(row)) or len(row) < width or any(map(str.strip, row[width:])):
             raise _ragged(*(notes[0] if notes else (number, row)), dialect)
         rows.append(row)
         lines.append(number)
+    while rows and not any(rows[-1]) and len(block) < BLOCK_BYTES // 2:  # The file's end.
+        del rows[-1], lines[-1]
     return _columns(rows, width), np.array(lines, dtype=np.intp)
 
 
 def _is_remark(row: list[str], width: int) -> bool:
     worded = row[0].startswith(("# ", "```")) and not any(map(is_figure, row))
-    return is_comment(row) and (len(row) != width or worded)
+    ruled = len(row) != width and _RULE.fullmatch("".join(row))
+    return bool(ruled) or (is_comment(row) and (len(row) != width or worded))
 
 
 def _columns(rows: Iterable[list[str]], width: int) -> tuple[Cells, ...]:

@@ -4,19 +4,29 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fitline.errors import Refusal
 from fitline.tables.header import SAMPLE_ROWS, Header, find_header, is_comment, is_figure
 from fitline.tables.numbers import MISSING
 from fitline.tables.options import Reading
-from fitline.tables.table import fold
+from fitline.tables.table import fold, unnamed
 
 _SEPARATORS = "\t;|,"  # A tie goes to the earlier one: a comma may be a decimal mark.
 _PLAIN = {
     mark: re.compile(rf"[-+]?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][-+]?\d+)?") for mark in ".,"
 }
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}|[-+]?\d+")  # Says nothing of the decimal mark.
+# Numbers that can be read with this decimal mark only, one on each line.
+_TELLING = {
+    mark: re.compile(
+        rf"^[-+−$€£¥ ]*(?:\d*[{mark}](?!\d{{3}}\b)\d+|(?:0?|\d{{4,}})[{mark}]\d+"
+        rf"|\d{{1,3}}(?:[{group}]\d{{3}})+(?:[{mark}]\d+|[{group}]\d{{3}}))"
+        r"(?:[eE][-+]?\d+)?(?:\s?[$€£%])? *$",
+        re.MULTILINE,
+    )
+    for mark, group in (".,", ",.")
+}
+_ROUND_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d\d0")
 _ALIGNED = re.compile(r"\d\.?  +[-.\d]")
 csv.field_size_limit(1 << 30)  # `max_buffered_bytes` is the limit on a line.
 
@@ -62,9 +72,18 @@ def sniff(block: bytes, reading: Reading) -> Dialect:
     header = find_header(rows, reading)
     limit_columns(reading, len(header.names))
     skipped += numbered[header.first_row - 1][0] if header.first_row else 0
+    # R's write.table has no name for its quoted row names.
+    below = zip(rows[header.first_row :], lines[skipped - options.skip_rows :], strict=False)
+    if (
+        header.named
+        and {(len(row) - len(header.names), line[0]) for row, line in below} == {(1, '"')}
+        and lines[0][0] == '"'
+    ):
+        header = replace(header, names=(unnamed(0), *header.names))
     body = [row for row in rows[header.first_row :] if len(row) == len(header.names)]
     columns = [set(cells).difference(MISSING) for cells in zip(*body, strict=True)]
-    decimal = options.decimal or _decimal(columns) or (";" if separator == ";" else None)
+    semicolons = separator == ";" and (len(header.names) > 1 or "," in "".join(lines))
+    decimal = options.decimal or _decimal(columns, separator) or (";" if semicolons else None)
     as_text = set(map(fold, reading.as_text))
     plain = _PLAIN["," if decimal == "," else "."].fullmatch
     numeric = [
@@ -103,7 +122,14 @@ def _sample(block: bytes, skip: int) -> tuple[list[str], int]:
 def _separator(lines: Sequence[str], reading: Reading) -> str:
     """The separator that splits the most lines into the same number of fields."""
     lines = [line for line in lines if line.strip() and not is_comment([line])] or lines
-    text = "".join(lines)
+    text, wanted = "".join(lines), set(map(fold, reading.expected))
+    if (
+        lines
+        and fold(lines[0]) in wanted
+        and all(map(is_figure, lines[1:]))
+        and not re.search(r"[;\t]", text)
+    ):
+        return ";"  # One column, in which a comma is part of a number.
     if 2 * sum(bool(_ALIGNED.search(line)) for line in lines[-5:]) > len(lines[-5:]) and not any(
         separator in lines[-1].partition('"')[0] for separator in ";|,"
     ):
@@ -115,7 +141,7 @@ def _separator(lines: Sequence[str], reading: Reading) -> str:
     best = max(present, key=agreeing.__getitem__, default=",")
     if 3 * agreeing.get(best, 0) >= len(lines):
         return best
-    one_column = set(map(fold, reading.expected)).intersection(map(fold, lines))
+    one_column = wanted.intersection(map(fold, lines))
     spaced = 2 * _agreeing(lines, " ") > len(lines) and any(map(is_figure, text.split()))
     return " " if spaced and not one_column else best
 
@@ -125,18 +151,19 @@ def _agreeing(lines: Sequence[str], separator: str) -> int:
     return max(widths.values(), default=0)
 
 
-def _decimal(columns: Sequence[set[str]]) -> str | None:
-    """The mark that the cells of the file show, if they show just one."""
-    shown = {
-        mark
-        for mark, plain in _PLAIN.items()
+def _decimal(columns: Sequence[set[str]], separator: str) -> str | None:
+    """The mark that the cells of the file show, or ";" if they raise a doubt."""
+    text = "\n".join(map("\n".join, columns))
+    possible = _TELLING if re.search(r"[.,]\d{3}[.,]", text) else [m for m in ".," if m in text]
+    shown = [mark for mark in possible if _TELLING[mark].search(text)]
+    if len(shown) == 1:
+        return shown[0]
+    # Whoever writes the decimal 1.200 writes 950.000 too, not 950.
+    uneven = (
+        any(map(str.isdigit, cells)) and any(map(_ROUND_THOUSANDS.fullmatch, cells))
         for cells in columns
-        if any(
-            mark in cell and plain.fullmatch(cell) and not _GROUPED.fullmatch(cell)
-            for cell in cells
-        )
-    }
-    return shown.pop() if len(shown) == 1 else ";" if shown else None
+    )
+    return ";" if shown or (separator != "," and any(uneven)) else None
 
 
 def _refuse_flattened(lines: Sequence[str], separator: str, reading: Reading) -> None:

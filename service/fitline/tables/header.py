@@ -55,7 +55,9 @@ def find_header(rows: Sequence[Sequence[str]], reading: Reading) -> Header:
             top = next((at for at in range(top) if _only_figures(rows[at])), top)
             width = len(rows[plain[0]])
             return Header(default_names(width), False, top)
-    names = [tidy(cell) or unnamed(at) for at, cell in enumerate(_uncommented(rows[top]))]
+    names = _names(rows[top], set(map(fold, reading.expected)))
+    for at, name in enumerate(names):
+        names[at] = name or unnamed(at) + " again" * (unnamed(at) in names)
     return Header(tuple(names), True, top + 1)
 
 
@@ -68,9 +70,17 @@ def _only_figures(row: Sequence[str]) -> bool:
     return len(row) > 1 and any(row) and all(is_figure(cell) for cell in row if cell)
 
 
-def _uncommented(row: Sequence[str]) -> list[str]:
-    """numpy writes its header as a comment."""
-    return [row[0].removeprefix("# "), *row[1:]]
+def _names(row: Sequence[str], wanted: set[str]) -> list[str]:
+    """numpy writes its header as a comment, and some tools put names in single quotes."""
+    first, *rest = map(tidy, row)
+    if fold(first) not in wanted and (first.startswith("# ") or fold(first[1:]) in wanted):
+        first = first.removeprefix("#").lstrip()
+    names = [first, *rest]
+    return (
+        [name[1:-1] for name in names]
+        if all(re.fullmatch("'.*'", name) for name in names)
+        else names
+    )
 
 
 def _naming_row(
@@ -78,12 +88,10 @@ def _naming_row(
 ) -> int | None:
     """The first row that has the most of the expected names, among those above the data."""
     wanted = set(map(fold, expected))
-    best, most = None, 0.0
+    best, most = None, 0
     for position in full:
         row = rows[position]
-        count = (
-            len(wanted.intersection(map(fold, _uncommented(row)))) + (fold(row[0]) in wanted) / 2
-        )
+        count = len(wanted.intersection(map(fold, _names(row, wanted))))
         if count > most:
             best, most = position, count
         # A named row ends the search once the rows below it stop looking like preamble.

@@ -9,7 +9,8 @@ from fitline.arrays import Flags, Floats
 # Missing in any column. "None" and "-" are often real levels, so only `is_blank` has those.
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "?", "***", "#N/A", "\\N")
 _MISSING = rf"(?i)^(?:{'|'.join(map(re.escape, MISSING))}|\*+|\?+)$"
-_BLANK = r"(?i)^(?:none|nil|nat|n\.a\.|missing|[-–—.]+|#(?:div/0|value|ref|num|null|name)[!?])$"
+_ERRORS = r"#nv|#(?:div/0|value|wert|ref|num|null|name)[!?]"
+_BLANK = rf"(?i)^(?:none|nil|nat|n\.a\.|missing|[-–—.:]+|{_ERRORS})$"
 
 _GROUP = {".": r"[,'’\s]", ",": r"[.'’\s]"}
 _NUMBER = {
@@ -19,7 +20,9 @@ _NUMBER = {
 }
 _DIGITS = r"[-+]?[0-9.,]*[0-9](?:[.,'’\s][0-9]+)*"
 _UNIT = re.compile(
-    r"-?([$€£¥₹]) ?#|# ?([%$€£¥₹]|°[CF]?)|#(?: |(?!th$)(?=\w\w))([^\W\d][\w/]{0,11})"
+    r"-?((?:R|US)?[$€£¥₹]|(?:CHF|USD|EUR|GBP)(?= )) ?#"
+    r"|# ?([%$€£¥₹]|°[CF]?)"
+    r"|#(?: |(?!th$)(?=[^\W\d]\w))((?:[^\W\d]|/){1,12}[23]?)"
 )
 
 
@@ -37,17 +40,15 @@ def is_blank(text: pl.Series) -> Flags:
 
 
 def read_numbers(text: pl.Series, decimal: str, unit: str = "") -> Floats:
-    """NaN where a cell is no number with this decimal mark. true and false are 1 and 0."""
+    """NaN where a cell is no number with this decimal mark. Alone, true and false are 1 and 0."""
     if decimal == ".":
         plain = text.cast(pl.Float64, strict=False)
         if plain.null_count() == text.null_count():
             return plain.to_numpy()
-    cell = (
-        pl.first()
-        .str.replace(unit or "\0", "", literal=True)
-        .str.strip_chars()
-        .str.replace_many(["−", "true", "false"], ["-", "1", "0"], ascii_case_insensitive=True)
-    )
+    cell = pl.first().str.replace(unit or "\0", "", literal=True).str.strip_chars()
+    if text.str.contains(r"^[^0-9]*$|^\s*[01]\s*$").all():
+        cell = cell.str.replace_many(["true", "false"], ["1", "0"], ascii_case_insensitive=True)
+    cell = cell.str.replace("−", "-", literal=True)
     digits = cell.str.replace_all(_GROUP[decimal], "").str.replace(",", ".", literal=True)
     number = pl.when(cell.str.contains(_NUMBER[decimal])).then(digits)
     return text.to_frame().select(number.cast(pl.Float64, strict=False)).to_series().to_numpy()

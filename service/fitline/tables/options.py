@@ -40,4 +40,5 @@ class Reading:
     meter: Meter = field(default_factory=Meter)
     expected: tuple[str, ...] = ()  # Column names; they tell the header from a title.
     as_text: tuple[str, ...] = ()  # Columns in which 007 is not 7.
+    aligned: bool = False  # Each row gets an answer, so a row of empty cells counts too.
     verbatim: bool = False  # Keep every cell as written, to hand it back.

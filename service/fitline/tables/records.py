@@ -38,6 +38,9 @@ def _from_columns(columns: dict[str, Any], pointer: str, reading: Reading) -> Ta
     cells: list[Cells] = []
     for name, values in columns.items():
         place = f"{pointer}/{name}"
+        if isinstance(values, dict) and isinstance(index := next(iter(columns.values())), dict):
+            # pandas writes each column as an object by row label.
+            values = [values[label] for label in index] if values.keys() == index.keys() else values
         if isinstance(values, Span):
             flat = values.opener not in b"[{" and not reading.verbatim
             column = read_matrix(values, place, reading.meter) if flat else None

@@ -134,15 +134,18 @@ def as_utf8(stream: Stream, reading: Reading) -> Iterator[bytes]:
         return
     if not wide:
         sample = b"".join(line for line in sample.splitlines(True) if not line.isascii())
-    encoding = encoding or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    encoding = (
+        encoding or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    )
     try:
-        texts = codecs.iterdecode(stream.chunks(), encoding or "utf-8")
+        texts = codecs.iterdecode(stream.chunks(), encoding)
         yield next(texts, "").removeprefix("\ufeff").encode()
         yield from map(str.encode, texts)
     except UnicodeError:
         raise Refusal(
             "bad_encoding",
-            f"The file is not {encoding} text throughout. Save it as UTF-8, "
+            f"The body is neither {encoding} text throughout nor Parquet, Arrow or xlsx. "
+            "Save it as UTF-8, "
             "or name its encoding, as in encoding=cp1252 or encoding=gb18030.",
         ) from None
 

@@ -1,7 +1,7 @@
 """A block of rows with named columns."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
@@ -54,6 +54,7 @@ class Table:
     decimal: str | None = None  # The mark that the rest of the file shows, or ";" for a doubt.
     flat: bool = False  # Sent as a flat list: one column, or perhaps one row.
     textual: bool = False  # From a format that has no types, so text may be numbers.
+    categorical: frozenset[str] = frozenset()  # Columns that the file itself calls categories.
     sparse: bool = False  # Made of records, so a column that it lacks is missing values.
     beside: dict[str, Cells] = field(default_factory=dict)  # `y` and `sample_weight` next to `X`.
 
@@ -118,15 +119,22 @@ class Table:
             return f"row {index + 1} ({pointer}/{index})"
         return f"row {index + 1} (index {index})"
 
-    def find(self, wanted: Sequence[str]) -> list[int]:
-        """The position of each wanted column: by its exact name or, failing that, a folded one."""
+    def find(self, wanted: Sequence[str], others: Sequence[str] = ()) -> list[int]:
+        """The position of each wanted column: by its exact name or, failing that, a folded one.
+
+        Names that only folding makes equal, here or in `others`, must match exactly: t is not T.
+        """
         positions = {name: position for position, name in enumerate(self.names)}
         if len(positions) == len(self.names) and all(name in positions for name in wanted):
             return [positions[name] for name in wanted]
+        claims = Counter(map(fold, {*wanted, *others}))
         alike = defaultdict(list)
         for position, name in enumerate(self.names):
-            alike[fold(name)].append(position)
-        return [self._only(name, alike[fold(name)]) for name in wanted]
+            alike[name if claims[fold(name)] > 1 else fold(name)].append(position)
+        return [
+            self._only(name, alike[name if claims[fold(name)] > 1 else fold(name)])
+            for name in wanted
+        ]
 
     def _only(self, name: str, alike: list[int]) -> int:
         found = [position for position in alike if self.names[position] == name] or alike

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook
 
 from fitline.errors import Malformed, Refusal, listing, quote, suggestion
@@ -17,7 +18,7 @@ from fitline.tables.dialect import limit_columns
 from fitline.tables.header import SAMPLE_ROWS, find_header, no_rows
 from fitline.tables.options import Reading
 from fitline.tables.streams import Stream, buffer, limit_body
-from fitline.tables.table import Table, cells_of, fold, spell
+from fitline.tables.table import Cells, Table, cells_of, fold, spell
 
 _CELL_REFERENCE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)([0-9]{1,12})""")
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^<]*<(?:\w+:)?v>\s*([0-9]{1,12})""")
@@ -100,10 +101,22 @@ def _table(numbered: dict[int, list[Any]], reading: Reading) -> Table:
     rows = list(numbered.values())
     sample = [[spell(cell) or "" for cell in row] for row in rows[:SAMPLE_ROWS]]
     header = find_header(sample, reading)
-    body = rows[header.first_row :]
-    cells = tuple(cells_of([row[at] for row in body]) for at in range(len(header.names)))
-    lines = np.array(list(numbered)[header.first_row :], dtype=np.intp)
-    return Table(header.names, cells, header.named, lines=lines)
+    lines = list(numbered)[header.first_row :]
+    lines = list(range(lines[0], lines[-1] + 1)) if lines and reading.aligned else lines
+    body = [numbered.get(line, [None] * len(rows[0])) for line in lines]
+    cells = tuple(_column([row[at] for row in body]) for at in range(len(header.names)))
+    return Table(header.names, cells, header.named, lines=np.array(lines, dtype=np.intp))
+
+
+def _column(values: list[Any]) -> Cells:
+    """A workbook has one type of number, but 42 should come back as 42."""
+    cells = cells_of(values)
+    if (
+        isinstance(cells, np.ndarray)
+        and not ((cells != np.trunc(cells.clip(-1e15, 1e15))) > np.isnan(cells)).any()
+    ):
+        return pl.Series(cells, nan_to_null=True).cast(pl.Int64)
+    return cells
 
 
 def _choose(tables: dict[str, Table], reading: Reading) -> Table:

@@ -95,5 +95,5 @@ def labelled_rows(
 ) -> tuple[MoreRowsQuery, Iterable[Table]]:
     expected = (*model.names, intake.options.target or model.schema.target.name)
     return intake.read(
-        MoreRowsBody, Reading(intake.options, intake.meter, expected, model.categories)
+        MoreRowsBody, Reading(intake.options, intake.meter, expected, model.schema.as_text)
     )

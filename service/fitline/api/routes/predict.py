@@ -77,9 +77,9 @@ def _predict(call: Call, media: str, chunks: Iterator[bytes], job: Job) -> Respo
     with Intake(call, chunks, job, PredictQuery) as intake:
         told = intake.options
         entry = registry.get(call.tenant, told.model_id) if told.model_id else None
-        names, categories = (entry.model.names, entry.model.categories) if entry else ((), ())
+        names, as_text = (entry.model.names, entry.model.schema.as_text) if entry else ((), ())
         options, tables = intake.read(
-            PredictBody, Reading(told, job, names, categories, media != JSON)
+            PredictBody, Reading(told, job, names, as_text, aligned=True, verbatim=media != JSON)
         )
         if not entry or options.model_id != told.model_id:
             entry = registry.get(call.tenant, _reference(options))
