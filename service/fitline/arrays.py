@@ -34,3 +34,12 @@ Floats = Annotated[
 ]
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+
+
+def long_rows(matrix: Floats) -> tuple[Floats, Floats]:
+    """Views of a row-major matrix: its rows joined 64 at a time, and those left over.
+
+    numpy's loops are several times slower along a short last axis.
+    """
+    whole = len(matrix) // 64 * 64
+    return matrix[:whole].reshape(-1, 64 * matrix.shape[1]), matrix[whole:]

@@ -1,5 +1,6 @@
 """The application, put together."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache, partial
@@ -48,6 +49,9 @@ async def _pass_on(request: Request, error: Exception) -> Response:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    # The libraries' objects never die; walking them again and again costs small calls a tenth.
+    gc.freeze()
+    gc.set_threshold(20_000)
     yield
     app.state.registry.close()
 

@@ -81,7 +81,7 @@ def _read_document(
         document, pointer = {"data": document if columns else [document]}, ""
     body = validated(schema, query | document if query else document, reading.meter)
     if body.data is None:
-        return body, list(numbered([array_table(body, reading)]))
+        return body, array_table(body, reading).blocks()
     for key in ("X", "y", "sample_weight", "feature_names"):
         if getattr(body, key, None) is not None:
             raise Refusal(

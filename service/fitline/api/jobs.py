@@ -33,8 +33,14 @@ class Job(Meter):
         self._budget = budget
         self._held: dict[str, int] = {}
         self._stopped: Refusal | None = None
+        self._lock = threading.Lock()  # Readers work ahead in threads, which may outlive the job.
 
     def hold(self, purpose: str, size: int) -> None:
+        with self._lock:
+            self.check()
+            self._hold(purpose, size)
+
+    def _hold(self, purpose: str, size: int) -> None:
         more = size - self._held.get(purpose, 0)
         if more <= 0:
             return
@@ -58,8 +64,9 @@ class Job(Meter):
         self._stopped = self._stopped or reason
 
     def release(self) -> None:
-        self._budget.take(-sum(self._held.values()))
-        self._held.clear()
+        with self._lock:
+            self.stop(abandoned())
+            self._budget.take(-sum(self._held.values()))
 
 
 class Lane:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fitline.arrays import Floats, Ints
+from fitline.arrays import Floats, Ints, long_rows
 from fitline.regression.features import Levels
 from fitline.regression.wide import Wide
 from fitline.tables.table import fold
@@ -80,10 +80,20 @@ class Design:
             x[:, at] = np.array([*codes, np.nan])[np.fmin(x[:, at], len(names)).astype(np.intp)]
         return x
 
+    def centred(self, x: Floats, out: Floats | None = None) -> Floats:
+        out = np.empty_like(x) if out is None else out
+        if len(x) < 1024 or not (x.flags.c_contiguous and out.flags.c_contiguous):
+            np.subtract(x, self.centre, out=out)
+            return out
+        (long, rest), (long_out, rest_out) = long_rows(x), long_rows(out)
+        np.subtract(long, np.tile(self.centre, long.shape[1] // x.shape[1]), out=long_out)
+        np.subtract(rest, self.centre, out=rest_out)
+        return out
+
     def expand(self, x: Floats, out: Floats | None = None) -> Floats:
         """[rows, terms], without the constant."""
         if self.linear:
-            out = np.subtract(x, self.centre, out=out)
+            out = self.centred(x, out)
             out *= self._shrink
             return out
         out = np.empty((len(x), len(self.terms) - 1), order="F") if out is None else out

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fitline.tables.options import ReadOptions
 from fitline.tables.survey import chosen_style
 from fitline.tables.table import Cells, Table
 
+_KIND = attrgetter("kind")
 Levels = dict[int, tuple[str, ...]]  # By feature; such a feature's numbers are level positions.
 
 
@@ -46,7 +48,7 @@ def read_features(
 ) -> Features:
     """`later` is for rows sent to a fitted model, which may spell numbers in their own way."""
     matrix = table.cells
-    if not isinstance(matrix, tuple) and all(column.kind == "number" for column in columns):
+    if not isinstance(matrix, tuple) and set(map(_KIND, columns)) == {"number"}:
         span = range(positions[0], positions[-1] + 1)
         if positions == span or positions == list(span):
             return Features(matrix[:, span.start : span.stop])

@@ -1,5 +1,7 @@
 """Cross-products of terms: forming them at the precision they need, and factoring them."""
 
+from functools import cache
+
 import numpy as np
 
 from fitline.arrays import Floats
@@ -8,12 +10,13 @@ from fitline.regression.design import Design
 from fitline.regression.rows import Rows
 from fitline.regression.wide import Wide
 
-_CACHED_CELLS = 1 << 16
+_CACHED_CELLS = 1 << 17
 _SAFE_PIVOT = 1e-4  # The least share of a term that earlier terms may leave unexplained.
 _SAFE_POWER = 0.05  # More among powers, whose errors grow again on the way to the user's units.
 _SAFE_RESIDUAL = 1e-6  # The same for the target, on which only the residual's digits depend.
 
 
+@cache
 def chunk_rows(width: int) -> int:
     return max(_CACHED_CELLS // width, 1024)
 
@@ -23,17 +26,29 @@ def cross_products(design: Design, rows: Rows, y: Floats, meter: Meter) -> Float
     width = len(design.terms) + 1
     step = chunk_rows(width)
     gram = np.zeros((width, width))
+    # Scaling by a power of two is exact, so where nothing can underflow it can wait until the end.
+    late = design.linear and design.scale.min() > 1e-100
     by_row = design.linear and rows.x.flags.c_contiguous
-    buffer = np.empty((min(step, len(rows)), width), order="C" if by_row else "F")
+    buffer = np.empty((min(step, len(rows)), width - 2), order="C" if by_row else "F")
+    ends = np.ones((2, len(rows)))
+    ends[1] = y
+    if rows.weights is not None:
+        ends *= np.sqrt(rows.weights)
     for first in range(0, len(rows), step):
         meter.check()
         span = slice(first, first + step)
-        block = buffer[: len(rows) - first]
-        block[:, 0], block[:, -1] = 1, y[span]
-        design.expand(rows.x[span], block[:, 1:-1])
+        terms = (design.centred if late else design.expand)(
+            rows.x[span], buffer[: len(rows) - first]
+        )
         if rows.weights is not None:
-            block *= np.sqrt(rows.weights[span, None])
-        gram += block.T @ block
+            terms *= ends[0, span, None]
+        gram[1:-1, 1:-1] += terms.T @ terms
+        gram[:: width - 1, 1:-1] += ends[:, span] @ terms
+    gram[1:-1, :: width - 1] = gram[:: width - 1, 1:-1].T
+    gram[:: width - 1, :: width - 1] = np.vecdot(ends[:, None], ends)
+    if late:
+        gram[1:-1] /= design.scale[:, None]
+        gram[:, 1:-1] /= design.scale
     return gram
 
 

@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from fitline.arrays import Floats, Ints
+from fitline.arrays import Floats, Ints, long_rows
 from fitline.errors import quote
 from fitline.limits import Meter
 from fitline.regression.basis import express
@@ -163,18 +163,16 @@ def _median(values: Floats) -> Floats:
 
 
 def _reduce(extreme: np.ufunc, x: Floats) -> Floats:
-    """numpy is slow along a short last axis, so fold 64 rows into one first."""
-    folded = len(x) // 64 * 64
-    if folded and x.flags.c_contiguous and 1 < x.shape[1] < 256:
-        merged = extreme.reduce(x[:folded].reshape(-1, 64 * x.shape[1])).reshape(64, -1)
-        x = np.concatenate([merged, x[folded:]])
+    if len(x) >= 64 and x.flags.c_contiguous and 1 < x.shape[1] < 256:
+        long, rest = long_rows(x)
+        x = np.concatenate([extreme.reduce(long).reshape(64, -1), rest])
     result: Floats = extreme.reduce(x)
     return result
 
 
 def _frame(extent: Extent, old: Summary | None) -> tuple[Floats, Floats]:
     """A centre near the median, with digits to spare, and a power of two near the spread."""
-    low, high = np.nan_to_num(extent.low), np.nan_to_num(extent.high)
+    low, high = (np.where(np.isnan(end), 0, end) for end in (extent.low, extent.high))
     middle = np.minimum(np.fmax(extent.middle, low), high)
     reach = np.maximum(high - middle, middle - low)
     exponent = np.frexp(np.where(reach > 0, reach, middle))[1]

@@ -156,7 +156,7 @@ def _training_parts(summary: Summary, options: FitOptions) -> list[int]:
 
 
 def _sampled(rows: int, features: int, options: FitOptions) -> Ints:
-    size = min(max(10_000 // features, 200), 1000) * options.keep_sample
+    size = min(max(10_000 // features, 200), 500) * options.keep_sample
     if rows <= size or not size:
         return np.arange(min(rows, size))
     return np.sort(np.random.default_rng(options.seed).choice(rows, size, replace=False))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Flags, Floats
-from fitline.tables.dates import days_of, read_days, read_hours
+from fitline.tables.dates import days_of, read_days, read_hours, read_iso
 from fitline.tables.numbers import is_blank, is_missing, read_numbers
 from fitline.tables.table import Cells, fold, spell, tidy
 
@@ -37,7 +37,7 @@ class Column:
 
 
 def native(cells: Cells) -> tuple[Kind, Floats] | None:
-    """The kind and values of cells that came with a type other than text."""
+    """The kind and values of cells that came with a type, or as ISO dates, which is as good."""
     if isinstance(cells, np.ndarray):
         return "number", cells
     dtype = cells.dtype
@@ -47,6 +47,8 @@ def native(cells: Cells) -> tuple[Kind, Floats] | None:
         return "date", days_of(cells)
     if dtype in (pl.Time, pl.Duration):
         return "time", cells.cast(pl.Duration("ns")).to_physical().to_numpy() / 3600e9
+    if dtype == pl.String and (days := read_iso(cells)) is not None:
+        return "date", days
     return None
 
 

@@ -1,5 +1,7 @@
 """Dates and times as numbers: days since 1970-01-01 UTC, or hours for a bare time."""
 
+import re
+
 import polars as pl
 
 from fitline.arrays import Floats
@@ -19,6 +21,7 @@ _DATE = (
     r"(?:(?:[-/.]|[.,]? )(?<c>[0-9]{1,4}))?"
     rf"(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
 )
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(\.\d+)?(Z?))?")
 
 
 def _number(field: str) -> pl.Expr:
@@ -54,13 +57,25 @@ def read_hours(text: pl.Series) -> Floats:
     return hours
 
 
+def read_iso(text: pl.Series) -> Floats | None:
+    """Days, if every cell has the ISO layout of the first. It is far faster than `read_days`."""
+    if not len(text) or not (first := _ISO.fullmatch(text[0] or "")):
+        return None
+    layout = "%Y-%m-%d" + (
+        f"{first[1]}%H:%M:%S{'%.f' * bool(first[2])}{first[3]}" if first[1] else ""
+    )
+    stamps = text.str.to_datetime(
+        layout.replace("Z", "%#z"), time_unit="us", strict=False, cache=False
+    )
+    days = days_of(stamps)
+    # %Y would also take the 01 of 01-02-03 for a year.
+    return (
+        days if stamps.null_count() == text.null_count() and not (days < -354_000).any() else None
+    )
+
+
 def read_days(text: pl.Series, order: str) -> Floats:
     """NaN where a cell is no date. `order`, "dmy" or "mdy", decides what a cell leaves open."""
-    if (text.head(1).str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")).all():
-        for layout in ("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f"):
-            stamps = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-            if stamps.null_count() == text.null_count() and _since_year_1000(stamps):
-                return days_of(stamps)
     return days_of(_fields(text, _DATE).select(_stamp(order)).to_series())
 
 
@@ -69,11 +84,6 @@ def may_start_with_year(text: pl.Series) -> bool:
     fields = text.drop_nulls().str.extract_groups(r"^\s*(\d\d)[-/.][01]\d[-/.]([0-2]\d|3[01])\b")
     first, last = fields.struct.unnest()
     return not first.has_nulls() and last.n_unique() > first.n_unique()
-
-
-def _since_year_1000(stamps: pl.Series) -> bool:
-    """%Y would also take the 01 of 01-02-03 for a year."""
-    return bool((stamps.dt.year() >= 1000).all())
 
 
 def _stamp(order: str) -> pl.Expr:

@@ -14,7 +14,7 @@ from fitline.tables.dialect import Dialect, sniff, split
 from fitline.tables.header import is_comment, is_figure, no_rows
 from fitline.tables.numbers import MISSING
 from fitline.tables.options import Reading
-from fitline.tables.streams import BLOCK_BYTES, Stream, line_blocks
+from fitline.tables.streams import BLOCK_BYTES, Stream, count_byte, line_blocks
 from fitline.tables.table import Cells, Table, cells_of_frame
 
 _SPACE = " \r\n"
@@ -33,12 +33,12 @@ def read_delimited(stream: Stream, reading: Reading) -> Iterator[Table]:
     for block in chain([first], blocks):
         cells: Floats | tuple[Cells, ...]
         lines: Ints | None
-        if (frame := _parse(block, dialect, reading.verbatim)) is not None:
-            count = block.count(b"\n") if b'"' in block else len(frame)
+        if (frame := _parse(block, dialect)) is not None:
+            count = count_byte(block, "\n") if b'"' in block else len(frame)
             cells = cells_of_frame(frame)
             lines = np.arange(line, line + count) if count == len(frame) else None
         else:
-            count = block.count(b"\n")
+            count = count_byte(block, "\n")
             cells, lines = _parse_untidy(block, dialect, line, reading.aligned)
         line += count
         yield Table(
@@ -46,16 +46,19 @@ def read_delimited(stream: Stream, reading: Reading) -> Iterator[Table]:
         )
 
 
-def _parse(block: bytes, dialect: Dialect, verbatim: bool) -> pl.DataFrame | None:
+def _parse(block: bytes, dialect: Dialect) -> pl.DataFrame | None:
     """A block in which every line is one full row; None for any other."""
     spaced_quote = f'{dialect.separator} "'.encode()
     if b'"' in block and spaced_quote in block:
         return None
     frame = None
     if any(dialect.numeric) and not (dialect.decimal in (",", ";") and b"." in block):
-        frame = _polars(block, dialect, dialect.numeric, verbatim)
+        frame = _polars(block, dialect, dialect.numeric, dialect.missing)
+        if frame is None and not dialect.missing:  # Looking for marks slows parsing by a third.
+            dialect.missing = MISSING
+            frame = _polars(block, dialect, dialect.numeric, MISSING)
     if frame is None:
-        frame = _polars(block, dialect, [False] * len(dialect.numeric), verbatim)
+        frame = _polars(block, dialect, [False] * len(dialect.numeric), dialect.missing)
         if frame is None:
             return None
         # A column that has stopped being plain numbers stays text for the survey to judge.
@@ -67,7 +70,7 @@ def _parse(block: bytes, dialect: Dialect, verbatim: bool) -> pl.DataFrame | Non
 
 
 def _polars(
-    block: bytes, dialect: Dialect, numeric: list[bool], verbatim: bool
+    block: bytes, dialect: Dialect, numeric: list[bool], missing: tuple[str, ...]
 ) -> pl.DataFrame | None:
     try:
         return pl.read_csv(
@@ -75,7 +78,7 @@ def _polars(
             has_header=False,
             separator=dialect.separator,
             schema={str(at): pl.Float64 if flag else pl.String for at, flag in enumerate(numeric)},
-            null_values=None if verbatim else list(MISSING),
+            null_values=list(missing) or None,
             decimal_comma=dialect.decimal == ",",
         )
     except pl.exceptions.PolarsError:
@@ -95,7 +98,7 @@ def _is_full(frame: pl.DataFrame, block: bytes, separator: str) -> bool:
         return True
     if first.has_nulls() and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item():
         return False
-    between = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(separator))
+    between = count_byte(block, separator)
     if b'"' in block:
         texts = (column for column in frame if column.dtype == pl.String)
         between -= sum(int(t.str.count_matches(separator, literal=True).sum()) for t in texts)

@@ -38,6 +38,7 @@ class Dialect:
     skipped: int  # Lines above the data.
     decimal: str | None  # As in `Table.decimal`.
     numeric: list[bool]  # The columns that the parser may read as doubles itself.
+    missing: tuple[str, ...] = ()  # The marks that the parser has had to be told of.
 
 
 def split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -61,7 +62,7 @@ def sniff(block: bytes, reading: Reading) -> Dialect:
     if lines and (told := re.fullmatch(r'"?sep=([,;|\t])"?\s*', lines[0])):  # Excel's hint.
         lines, skipped, separator = lines[1:], skipped + 1, separator or told[1]
     separator = separator or _separator(lines, reading)
-    if block.count(b"\n", 0, 1 << 20) <= 1:
+    if block.find(b"\n") == len(block) - 1:
         _refuse_flattened(lines, separator, reading)
     if lines and separator != " " and '"' not in lines[0]:
         limit_columns(reading, lines[0].count(separator) + 1)

@@ -11,9 +11,8 @@ import orjson
 from fitline.errors import Malformed, quote
 from fitline.limits import MB, Meter
 
-PIECE_BYTES = (
-    MB // 2
-)  # Parsing holds the GIL, so it goes piece by piece; and a piece stays in cache.
+PIECE_BYTES = MB // 2  # Parsing holds the GIL, so it goes in pieces; and a piece stays in cache.
+_RECORDS_BYTES = 2 * MB  # Their parser releases it.
 _SMALL = 4096
 _ARRAY = re.compile(rb'"\s*:\s*\[\s*(\{)?')
 _RECORDS_END = re.compile(rb"\}\s*\]")
@@ -42,7 +41,8 @@ class Span:
         """Shorter arrays with the same elements. That each one parses proves the cuts right."""
         cut = re.compile({b"[": rb"\]\s*,", b"{": rb'\}\s*,(?=\s*\{\s*")'}.get(self.opener, b","))
         view, start = memoryview(self.text), self.start
-        while found := cut.search(self.text, start + PIECE_BYTES, self.end):
+        size = _RECORDS_BYTES if self.opener == b"{" else PIECE_BYTES
+        while found := cut.search(self.text, start + size, self.end):
             yield b"".join((b"[", view[start : found.end() - 1], b"]"))
             start = found.end()
         if start > self.start and not self.text[start : self.end].strip():
@@ -63,8 +63,7 @@ def parse_lazily(text: bytes, meter: Meter) -> Any:
     while found := _ARRAY.search(text, position):
         start, position = text.index(b"[", found.start()) + 1, found.end()
         if found[1]:
-            close = _RECORDS_END.search(text, start)
-            end = close.end() - 1 if close else -1
+            end = _records_end(text, start)
         else:
             next_quote = text.find(b'"', start)
             end = text.rfind(b"]", start, next_quote if next_quote >= 0 else len(text))
@@ -75,13 +74,22 @@ def parse_lazily(text: bytes, meter: Meter) -> Any:
             spans.append(Span(text, start, end))
             kept = position = end + 1
         elif found[1]:
-            position = max(end, position) if close else len(text)
+            position = max(end, position) if end >= 0 else len(text)
     if not spans:
         return parse(text, meter)
     document = parse_piece(b"".join([*parts, text[kept:]]), meter)
     if _restore(document, spans, depth=2) != len(spans):
         raise Uncut
     return document
+
+
+def _records_end(text: bytes, start: int) -> int:
+    """The first bracket that follows a brace. `find` is far faster than a pattern here."""
+    end = text.find(b"]", start)
+    if end < 0 or text[max(start, end - 256) : end].rstrip().endswith(b"}"):
+        return end
+    close = _RECORDS_END.search(text, start)
+    return close.end() - 1 if close else -1
 
 
 def _balanced(text: bytes, start: int, end: int) -> bool:
@@ -111,7 +119,7 @@ def parse_piece(text: bytes, meter: Meter) -> Any:
 
 def parse(text: bytes, meter: Meter) -> Any:
     """Python objects. Bare NaN and Infinity are taken, as Python's own writer emits them."""
-    if len(text) <= 2 * PIECE_BYTES:
+    if len(text) <= 2 * _RECORDS_BYTES:
         try:
             return orjson.loads(text)
         except orjson.JSONDecodeError:

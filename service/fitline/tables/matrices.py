@@ -10,6 +10,7 @@ from fitline.arrays import Floats
 from fitline.errors import Refusal, quote
 from fitline.limits import Meter
 from fitline.tables.jsontext import Span, Uncut, depth_of, limit_nesting, parse_piece
+from fitline.tables.streams import count_byte
 from fitline.tables.table import Cells, cells_of
 
 try:
@@ -48,7 +49,7 @@ def _from_text(piece: bytes, parser: Any) -> Floats | None:
         rows = parser.parse(piece)
         values = np.frombuffer(rows.as_buffer(of_type="d"))
         # as_buffer flattens any nesting, so the brackets must be those of the rows alone.
-        lists = np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("[")) - 1
+        lists = count_byte(piece, "[") - 1
         if not lists:
             return values
         if lists == len(rows) and len(set(map(len, rows))) == 1 and values.size:

@@ -32,11 +32,14 @@ class ReadOptions(BaseModel):
     sheet: str | None = Field(None, description="The sheet of a workbook to read.")
 
 
-@dataclass(frozen=True, slots=True)
+_UNTOLD = ReadOptions()
+
+
+@dataclass(slots=True)
 class Reading:
     """The user's options, and what the caller knows of the table that it is about to get."""
 
-    options: ReadOptions = field(default_factory=ReadOptions)
+    options: ReadOptions = _UNTOLD
     meter: Meter = field(default_factory=Meter)
     expected: tuple[str, ...] = ()  # Column names; they tell the header from a title.
     as_text: tuple[str, ...] = ()  # Columns in which 007 is not 7.

@@ -1,8 +1,8 @@
 """JSON tables: a list of records, an object of columns, and JSON Lines."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -15,10 +15,10 @@ from fitline.tables.dialect import limit_columns
 from fitline.tables.jsontext import Span, Uncut, depth_of, limit_nesting, parse, parse_piece
 from fitline.tables.matrices import read_matrix
 from fitline.tables.options import Reading
-from fitline.tables.streams import Stream, buffer, line_blocks
+from fitline.tables.streams import Stream, buffer, count_byte, line_blocks
 from fitline.tables.table import Cells, Table, cells_of, cells_of_frame, tidy
+from fitline.tables.threads import in_parallel
 
-_NESTED = re.compile(rb'":\s*[\[{]')
 _TYPES = {float: pl.Float64, int: pl.Float64, str: pl.String}
 
 
@@ -26,7 +26,7 @@ def read_data(data: Any, pointer: str, reading: Reading) -> list[Table]:
     if isinstance(data, dict):
         return [_from_columns(data, pointer, reading)]
     if isinstance(data, Span):
-        tables = [_from_piece(piece, pointer, reading) for piece in data.pieces()]
+        tables = list(in_parallel(partial(_from_piece, pointer, reading), data.pieces()))
         names = tuple(dict.fromkeys(chain.from_iterable(table.names for table in tables)))
         limit_columns(reading, len(names))
         return [table.with_columns(names) for table in tables]
@@ -95,17 +95,15 @@ def _from_records(records: list[Any], pointer: str | None, reading: Reading) -> 
     return Table(names, cells or np.empty((0, 0)), pointer=pointer)
 
 
-def _from_piece(piece: bytes, pointer: str | None, reading: Reading) -> Table:
+def _from_piece(pointer: str | None, reading: Reading, piece: bytes) -> Table:
     """Through polars if every record is like the first, which spares an object for each cell."""
     reading.meter.check()
-    if len(piece) > MB // 16 and not reading.verbatim and not _NESTED.search(piece):
+    if len(piece) > MB // 16 and not reading.verbatim and (rows := _count_flat(piece)):
         try:
             first = parse(piece[1 : piece.index(b"}") + 1], reading.meter)
             limit_columns(reading, len(first))
             types = {key: _TYPES[type(value)] for key, value in first.items()}
-            buffer(
-                reading.meter, 8 * len(types) * piece.count(b"{"), "the table that the records fill"
-            )
+            buffer(reading.meter, 8 * len(types) * rows, "the table that the records fill")
             frame = pl.read_json(piece, infer_schema_length=1, schema_overrides=types)
             return Table(tuple(map(tidy, frame.columns)), cells_of_frame(frame), pointer=pointer)
         except (
@@ -123,23 +121,42 @@ def _from_piece(piece: bytes, pointer: str | None, reading: Reading) -> Table:
     return _from_records(records, pointer, reading)
 
 
+def _count_flat(piece: bytes) -> int:
+    """At least the number of records; 0 if any may be nested, which polars has no limit on."""
+    text = np.frombuffer(piece, np.uint8)
+    before = np.flatnonzero(text == ord("{")) - 1
+    for _ in range(64):
+        if not (blank := text[before] <= ord(" ")).any():
+            nested = piece.find(b"[", 1) >= 0 or (text[before] == ord(":")).any()
+            return 0 if nested else len(before)
+        before -= blank
+    return 0
+
+
 def read_lines(stream: Stream, reading: Reading) -> Iterator[Table]:
     """A key that first appears in a later block adds a column from there on."""
     names: tuple[str, ...] = ()
-    line = 1
-    for block in line_blocks(stream, reading.meter, quoted=False):
-        array = b"[%b]" % block.rstrip().replace(b"\n", b",")
-        try:
-            tables = [
-                _from_piece(piece, None, reading)
-                for piece in Span(array, 1, len(array) - 1).pieces()
-            ]
-        except Uncut:
-            tables = [_from_records(list(_records(block, line, reading)), None, reading)]
-        line += block.count(b"\n")
+    for tables in in_parallel(partial(_from_lines, reading), _numbered_blocks(stream, reading)):
         names = tuple(dict.fromkeys(chain(names, *(table.names for table in tables))))
         limit_columns(reading, len(names))
         yield from (replace(table.with_columns(names), sparse=True) for table in tables)
+
+
+def _numbered_blocks(stream: Stream, reading: Reading) -> Iterator[tuple[int, bytes]]:
+    line = 1
+    for block in line_blocks(stream, reading.meter, quoted=False):
+        yield line, block
+        line += count_byte(block, "\n")
+
+
+def _from_lines(reading: Reading, numbered: tuple[int, bytes]) -> list[Table]:
+    line, block = numbered
+    array = b"[" + block.replace(b"\n", b",")
+    try:
+        pieces = Span(array, 1, len(array) - 1).pieces()
+        return [_from_piece(None, reading, piece) for piece in pieces]
+    except Uncut:
+        return [_from_records(list(_records(block, line, reading)), None, reading)]
 
 
 def _records(block: bytes, first_line: int, reading: Reading) -> Iterable[Any]:

@@ -1,14 +1,14 @@
 """Byte streams: peeking, limits, gzip and text encodings."""
 
 import codecs
-import gzip
 import io
 import re
-import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 
 import chardet
+import numpy as np
+from isal import igzip, isal_zlib
 
 from fitline.errors import Malformed, Refusal
 from fitline.limits import MB, Meter
@@ -72,12 +72,11 @@ class Stream(io.BufferedIOBase):
 
     def whole(self, what: str) -> bytes:
         """All that is left, for a format that cannot be read in parts."""
-        parts, size = [], 0
+        text = io.BytesIO()  # Grown while the rest arrives; joining afterwards would add its time.
         for chunk in self.chunks():
-            parts.append(chunk)
-            size += len(chunk)
-            buffer(self._meter, size, what)
-        return b"".join(parts)
+            buffer(self._meter, text.tell() + len(chunk), what)
+            text.write(chunk)
+        return text.getvalue()
 
     def _next(self) -> bytes:
         if self._ahead:
@@ -109,11 +108,16 @@ def buffer(meter: Meter, size: int, what: str) -> None:
     meter.hold("buffer", 3 * size)
 
 
+def count_byte(data: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+
+
 def gunzip(stream: Stream) -> Iterator[bytes]:
     try:
-        with gzip.GzipFile(fileobj=stream) as file:
+        with igzip.IGzipFile(fileobj=stream) as file:
             yield from iter(lambda: file.read(MB), b"")
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+    except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:
         raise Malformed(
             "malformed_gzip",
             f"The gzip data is damaged or cut short ({error}). "
@@ -156,7 +160,7 @@ def line_blocks(stream: Stream, meter: Meter, quoted: bool) -> Iterator[bytes]:
     if b"\r" in head and b"\n" not in head[: head.index(b"\r") + 3]:  # As old Macs end lines.
         stream = Stream(_with_line_feeds(stream), meter)
     while block := stream.read_lines(BLOCK_BYTES):
-        if quoted and b'"' in block and block.count(b'"') % 2:
+        if quoted and b'"' in block and count_byte(block, '"') % 2:
             # A lone quote, as in 5" pipe, may never close: any line end will do then.
             ahead = stream.peek(MB)
             closed = re.match(rb'[^"]*+"(?:[^"\n]|"[^"]*+")*+(?:\n|\Z)', ahead)

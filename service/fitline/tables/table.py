@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
 from functools import lru_cache
@@ -39,6 +39,7 @@ def unnamed(position: int) -> str:
     return f"Unnamed: {position}"
 
 
+@lru_cache(maxsize=32)
 def block_rows(width: int) -> int:
     return max(BLOCK_CELLS // max(width, 1), min(2048, 8 * BLOCK_CELLS // max(width, 1)))
 
@@ -106,9 +107,13 @@ class Table:
         found = {name: self.column(position) for position, name in enumerate(self.names)}
         return replace(self, names=names, cells=tuple(found.get(name, empty) for name in names))
 
-    def blocks(self) -> Iterator["Table"]:
-        step = block_rows(len(self.names))
-        return (self.slice(first, step) for first in range(0, len(self), step))
+    def blocks(self) -> list["Table"]:
+        rows, step = len(self), block_rows(len(self.names))
+        return (
+            [self]
+            if 0 < rows <= step
+            else [self.slice(first, step) for first in range(0, rows, step)]
+        )
 
     def place(self, row: int, pointer: str | None = None) -> str:
         """Where a row is, for a message."""

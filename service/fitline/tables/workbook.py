@@ -4,7 +4,6 @@ import io
 import re
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,16 +11,18 @@ import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook
 
+from fitline.arrays import Ints
 from fitline.errors import Malformed, Refusal, listing, quote, suggestion
-from fitline.limits import MB, Meter
+from fitline.limits import Meter
 from fitline.tables.dialect import limit_columns
 from fitline.tables.header import SAMPLE_ROWS, find_header, no_rows
 from fitline.tables.options import Reading
 from fitline.tables.streams import Stream, buffer, limit_body
 from fitline.tables.table import Cells, Table, cells_of, fold, spell
 
-_CELL_REFERENCE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)([0-9]{1,12})""")
-_SHARED_TEXT = re.compile(rb"""t=["']s["'][^<]*<(?:\w+:)?v>\s*([0-9]{1,12})""")
+_CELL_REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]*[0-9]+"""
+_SHARED_TEXT = r"(?s)<(?:\w+:)?si(?:\s*/>|[\s>].*?</(?:\w+:)?si\s*>)"
+_TEXT_USE = r"""t\s*=\s*["']s["'][^<]*<(?:\w+:)?v>\s*[0-9]+"""
 _CELL_BYTES = 32  # What the parser takes for each cell of a sheet's rectangle, filled or not.
 
 
@@ -48,28 +49,37 @@ def _admit(data: io.BytesIO, meter: Meter) -> None:
         size = sum(member.file_size for member in archive.infolist())
         limit_body(meter, size)
         buffer(meter, size, "the unpacked workbook")
-        lengths, uses = [0], Counter[bytes]()
+        lengths, uses = np.zeros(1, np.int64), []
         for member in archive.infolist():
-            xml = archive.read(member)  # It fails if the stated size is not true.
+            meter.check()
+            xml = pl.Series([archive.read(member).decode("latin-1")])  # It checks the stated size.
             if member.filename.lower().endswith("sharedstrings.xml"):
-                lengths = list(map(len, re.split(rb"<(?:\w+:)?si\b", xml)[1:])) or lengths
-            height = width = 0
-            for start in range(0, len(xml), MB):
-                meter.check()
-                found = _CELL_REFERENCE.findall(xml, start, start + MB + 256) or [(b"", b"0")]
-                letters, digits = map(set, zip(*found, strict=True))
-                height, width = (
-                    max(height, *map(int, digits)),
-                    max(width, *map(_column_number, letters)),
-                )
-                uses.update(_SHARED_TEXT.findall(xml, start, start + MB + 256))
+                lengths = np.append(_matches(xml, _SHARED_TEXT).str.len_bytes().to_numpy(), 0)
+            uses.append(_numbers(_matches(xml, _TEXT_USE)))
+            references = _matches(xml, _CELL_REFERENCE)
+            letters = references.str.strip_chars_end("0123456789").unique()
+            width = max(map(_column_number, letters), default=0)
+            height = int(_numbers(references).max(initial=0))
             buffer(meter, height * width * _CELL_BYTES, "the rectangle of a sheet")
-        texts = sum(count * lengths[min(int(at), len(lengths) - 1)] for at, count in uses.items())
+        texts = sum(int(lengths.take(each, mode="clip").sum()) for each in uses)
         buffer(meter, texts, "the text of the workbook's cells")
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((code - 64) * 26**power for power, code in enumerate(letters.upper()[:8][::-1]))
+def _matches(xml: pl.Series, pattern: str) -> pl.Series:
+    found: pl.Series = xml.str.extract_all(pattern)[0]
+    return found
+
+
+def _numbers(matches: pl.Series) -> Ints:
+    """The one that each ends in."""
+    return (
+        matches.str.extract(r"[0-9]+$", 0).cast(pl.Int64, strict=False).fill_null(2**40).to_numpy()
+    )
+
+
+def _column_number(reference: str) -> int:
+    letters = re.split("[\"']", reference)[-1].upper()[:8]
+    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(letters[::-1]))
 
 
 def _sheet_names(book: CalamineWorkbook, reading: Reading) -> list[str]:
@@ -91,9 +101,9 @@ def _rows(book: CalamineWorkbook, name: str, reading: Reading) -> dict[int, list
         return {}
     limit_columns(reading, sheet.width)
     return {
-        number: [None if cell == "" else cell for cell in row]
+        number: [None if cell == "" else cell for cell in row] if "" in row else row
         for number, row in enumerate(sheet.iter_rows(), 1)
-        if number > reading.options.skip_rows and row.count("") < len(row)
+        if number > reading.options.skip_rows and (row[0] != "" or row.count("") < len(row))
     }
 
 
