@@ -42,9 +42,13 @@ def busier(times):
 
 
 SMALL, MEDIUM, LARGE = Shape(1000, 4), Shape(100_000, 20), Shape(1_000_000, 20)
-ROW, BATCH, SHARDED = Shape(1, 20), Shape(10_000, 20), Shape(2_000_000, 20)
+ROW, BATCH = Shape(1, 20), Shape(10_000, 20)
 # Rows of 20 features and a target that make a gigabyte.
 GIGABYTE = {"csv": 2_520_000, "parquet": 6_200_000}
+SHARDED = {
+    group: Shape(round(size * GIGABYTE["parquet"]), 20, exact=True)
+    for group, size in (("cluster", 0.2), ("huge", 2))
+}
 
 # fmt: off
 CASES = [
@@ -100,9 +104,11 @@ CASES = [
            TablesApp, ceilings={"peak memory": 600}, measure=streamed, fresh=True)
       for group, size in (("stream", 0.2), ("huge", 2)) for form, rows in GIGABYTE.items()),
 
-    Case("cluster/two-workers", "fit_shards", "parquet", SHARDED, OneWorker, ours=TwoWorkers),
-    *(Case(f"cluster/dask-ml-{solver}", "fit_shards", "parquet", SHARDED, DaskML, faster(5),
+    *(Case(f"{group}/two-workers", "fit_shards", "parquet", shape, OneWorker, ours=TwoWorkers)
+      for group, shape in SHARDED.items()),
+    *(Case(f"{group}/dask-ml-{solver}", "fit_shards", "parquet", shape, DaskML, faster(5),
            {"solver": solver}, ours=TwoWorkers, tolerance=tolerance)
+      for group, shape in SHARDED.items()
       # ADMM, its default, stops at a relative residual of 1e-2. Newton's method is exact.
       for solver, tolerance in (("admm", 5e-2), ("newton", 1e-8))),
 

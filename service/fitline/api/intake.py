@@ -136,7 +136,7 @@ class Intake(Generic[Options]):
 
         def size_of(table: Table) -> int:
             size = table.size()
-            self.meter.hold("rows", min(size * (table.start // len(table) + 8), 256 * MB))
+            self.meter.hold("rows", min(size * (table.start // len(table) + 8), 192 * MB))
             return size
 
         return self._cleanup.enter_context(closing(Spool(tables, size_of)))

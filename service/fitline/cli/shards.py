@@ -24,7 +24,6 @@ from fitline.tables.columns import text_of
 from fitline.tables.header import no_rows
 from fitline.tables.options import Reading
 from fitline.tables.reader import open_data
-from fitline.tables.streams import BLOCK_BYTES
 from fitline.tables.table import Cells, Table
 
 Result = TypeVar("Result")
@@ -127,7 +126,7 @@ def _tables(path: str, reading: Reading) -> Iterator[Table]:
     """A file without rows is an empty shard, not a fault."""
     with open(path, "rb") as file:
         try:
-            data = open_data(iter(partial(file.read, BLOCK_BYTES), b""), reading)
+            data = open_data(file, reading)
             if isinstance(data, bytes):
                 from fitline.api.intake import read_document
 

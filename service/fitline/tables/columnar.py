@@ -50,6 +50,9 @@ def _admit_parquet(metadata: Any, meter: Meter) -> None:
 
 @contextmanager
 def _seekable(stream: Stream) -> Iterator[Any]:
+    if stream.file:
+        yield stream.file
+        return
     head = stream.read(32 * MB)
     if not stream.peek(1):
         yield pa.BufferReader(head)

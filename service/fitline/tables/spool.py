@@ -25,7 +25,7 @@ class Spool(Generic[Item]):
     no other process can write to it and not even a crash leaves it behind."""
 
     def __init__(
-        self, items: Iterable[Item], size_of: Callable[[Item], int], in_memory: int = 192 * MB
+        self, items: Iterable[Item], size_of: Callable[[Item], int], in_memory: int = 96 * MB
     ) -> None:
         self._source, self._size_of = iter(items), size_of
         self._kept: list[Item] = []

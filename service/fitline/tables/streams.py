@@ -5,6 +5,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import chardet
 import numpy as np
@@ -20,10 +21,12 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 
 
 class Stream(io.BufferedIOBase):
-    """A readable file over chunks of bytes, held to `max_body_bytes`."""
+    """Chunks of bytes, or a file, held to `max_body_bytes`."""
 
-    def __init__(self, chunks: Iterable[bytes], meter: Meter) -> None:
-        self._chunks, self._meter = iter(chunks), meter
+    def __init__(self, source: Iterable[bytes] | io.BufferedReader, meter: Meter) -> None:
+        self.file = source if isinstance(source, io.BufferedReader) else None  # It can seek.
+        self._chunks = iter(partial(self.file.read, MB), b"") if self.file else iter(source)
+        self._meter = meter
         self._ahead: deque[bytes] = deque()
         self._seen = 0
 
