@@ -152,3 +152,35 @@ def test_a_gigabyte_of_rows_in_bounded_memory_leaves_no_scratch(tmp_path):
             wait_until(scratch, 60)
         wait_until(lambda: not scratch(), 60)
         assert len(server.http.get("/models").json()["models"]) == 1
+
+
+@pytest.mark.parametrize("missing", ["drop", "mean"])
+def test_several_weighted_categories_with_many_levels(server, missing):
+    random = np.random.default_rng(0)
+    codes = random.integers([[150], [3]], size=(2, 20_000))
+    x, weights = random.normal(size=20_000), random.uniform(0.5, 2, 20_000)
+    y = x + np.sin(codes).sum(axis=0) + random.normal(size=20_000)
+    known = np.arange(20_000) % 50 > 0
+    frame = pl.DataFrame(
+        {"a": np.where(known, codes[0], np.nan), "x": x, "b": codes[1], "w": weights, "y": y}
+    )
+    model = server.fit(
+        encoded(frame, "parquet"),
+        target="y",
+        weight_column="w",
+        categorical=["a", "b"],
+        missing=missing,
+        degree=2,
+    )
+    a, b = 1.0 * (codes[0, :, None] == np.arange(1, 150)), codes[1, :, None] == np.arange(1, 3)
+    a[~known] = np.average(a[known], axis=0, weights=weights[known])
+    design, used = np.column_stack([np.ones(20_000), a, x, b, x**2]), known | (missing == "mean")
+    roots = np.sqrt(weights) * used
+    expected = np.linalg.lstsq(design * roots[:, None], y * roots)[0]
+    assert_allclose(parameters(model), expected, rtol=1e-8)
+    mae = np.average(np.abs(design @ expected - y), weights=weights * used)
+    assert model["metrics"]["train"]["mae"] == pytest.approx(mae, rel=1e-10)
+    predictions = np.array(
+        server.predict(model, encoded(frame, "parquet"))["predictions"], dtype=float
+    )
+    assert_allclose(predictions, np.where(used, design @ expected, np.nan), atol=1e-9)

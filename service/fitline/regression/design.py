@@ -1,7 +1,7 @@
 """How features become terms."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import combinations_with_replacement, groupby, product
 from typing import Any
@@ -99,6 +99,36 @@ class Design:
         out = np.empty((len(x), len(self.terms) - 1), order="F") if out is None else out
         self._fill(out, x, (self._observed(x) - self.centre) * self._shrink, out)
         return out
+
+    @cached_property
+    def dense(self) -> "Design":
+        """Without the indicators of levels, which are cheaper to look up than to multiply."""
+        references = {at: levels[:1] for at, levels in self.levels.items()}
+        return self if references == self.levels else replace(self, levels=references)
+
+    @cached_property
+    def dense_terms(self) -> Ints:
+        """Where the terms of `dense` are among these."""
+        place = {term: position for position, term in enumerate(self.terms)}
+        return np.array([place[term] for term in self.dense.terms])
+
+    def indicators(self, x: Floats) -> Ints:
+        """[rows, categories]: the position of the term that is 1, or 0 where none is."""
+        first = self._plan.first_level
+        codes = x[:, list(first)]
+        return np.where(codes > 0, codes + list(first.values()), 0).astype(np.intp)
+
+    def combine(self, x: Floats, weights: Floats) -> Floats:
+        """The terms times `weights`, which is [terms] or [terms, k], for a few thousand rows."""
+        dense = self.dense
+        terms, own = dense.expand(x), weights if dense is self else weights[self.dense_terms]
+        # One dot product a row, unlike a matrix product, rounds the same way in any batch.
+        values: Floats = own[0] + (
+            np.vecdot(np.ascontiguousarray(terms), own[1:]) if own.ndim == 1 else terms @ own[1:]
+        )
+        for positions in () if dense is self else self.indicators(x).T:
+            values += (weights[positions].T * (positions > 0)).T
+        return values
 
     def expand_wide(self, x: Floats, out: Wide) -> None:
         """`expand` without its rounding errors. `out` starts as zeros."""

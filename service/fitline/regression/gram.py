@@ -1,6 +1,7 @@
 """Cross-products of terms: forming them at the precision they need, and factoring them."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def chunk_rows(width: int) -> int:
 
 def cross_products(design: Design, rows: Rows, y: Floats, meter: Meter) -> Floats:
     """Of [constant, terms, y], in doubles."""
-    width = len(design.terms) + 1
+    dense, width = design.dense, len(design.dense.terms) + 1
     step = chunk_rows(width)
     gram = np.zeros((width, width))
     # Scaling by a power of two is exact, so where nothing can underflow it can wait until the end.
@@ -34,22 +35,40 @@ def cross_products(design: Design, rows: Rows, y: Floats, meter: Meter) -> Float
     ends[1] = y
     if rows.weights is not None:
         ends *= np.sqrt(rows.weights)
+    levels = None if dense is design else _indicators(design, rows.x, ends[0])
+    by_level = np.zeros((len(design.terms) + 1, 0 if levels is None else width))
     for first in range(0, len(rows), step):
         meter.check()
         span = slice(first, first + step)
-        terms = (design.centred if late else design.expand)(
-            rows.x[span], buffer[: len(rows) - first]
-        )
+        terms = (dense.centred if late else dense.expand)(rows.x[span], buffer[: len(rows) - first])
         if rows.weights is not None:
             terms *= ends[0, span, None]
         gram[1:-1, 1:-1] += terms.T @ terms
         gram[:: width - 1, 1:-1] += ends[:, span] @ terms
+        if levels is not None:
+            by_level += levels[span].T @ np.column_stack([ends[0, span], terms, ends[1, span]])
     gram[1:-1, :: width - 1] = gram[:: width - 1, 1:-1].T
     gram[:: width - 1, :: width - 1] = np.vecdot(ends[:, None], ends)
     if late:
         gram[1:-1] /= design.scale[:, None]
         gram[:, 1:-1] /= design.scale
-    return gram
+    if levels is None:
+        return gram
+    whole: Floats = (levels.T @ levels).toarray()
+    others = np.append(design.dense_terms, -1)
+    whole[:, others], whole[others] = by_level, by_level.T
+    whole[np.ix_(others, others)] = gram
+    return whole
+
+
+def _indicators(design: Design, x: Floats, roots: Floats) -> Any:
+    """A sparse [rows, terms and y]. The constant's column collects the rows that have no term."""
+    from scipy.sparse import csr_array
+
+    positions = design.indicators(x)
+    rows, each = positions.shape
+    parts = roots.repeat(each), positions.ravel(), np.arange(rows + 1) * each
+    return csr_array(parts, shape=(rows, len(design.terms) + 1))
 
 
 def wide_cross_products(design: Design, rows: Rows, y: Wide, meter: Meter) -> Wide:

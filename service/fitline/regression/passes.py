@@ -130,18 +130,17 @@ class Review:
         return sums, samples
 
     def _errors(self, x: Floats, y: Floats, parts: Ints | None) -> Floats:
-        design, misfits = self.frame.design, self.misfits
+        design, misfits = self.frame.design, self.misfits[:-1]
         errors = np.empty((min(misfits.shape[1], 2), len(y)))
-        slopes, constant = misfits[1:-1], misfits[0]
         # Centring is most of this pass, and features near 0 lose no digits that matter without it.
         raw = design.linear and (np.abs(design.centre) < 16 * design.scale).all()
         if raw:
-            slopes = slopes / design.scale[:, None]
-            constant = constant - design.centre @ slopes
-        step = chunk_rows(len(misfits))
+            slopes = misfits[1:] / design.scale[:, None]
+            constant = misfits[0] - design.centre @ slopes
+        step = chunk_rows(len(design.dense.terms) + misfits.shape[1])
         for first in range(0, len(y), step):
             span = slice(first, first + step)
-            values = (x[span] if raw else design.expand(x[span])) @ slopes + constant
+            values = x[span] @ slopes + constant if raw else design.combine(x[span], misfits)
             errors[0, span] = values[:, 0]
             if len(errors) == 2 and parts is not None:
                 own = np.minimum(parts[span] + 1, misfits.shape[1] - 1)

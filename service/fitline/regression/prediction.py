@@ -37,29 +37,19 @@ def predict(model: Model, x: Floats, weights: Floats | None = None) -> Floats:
     """
     design = model.design
     weights = model.weights if weights is None else weights
-    if len(x) > (step := chunk_rows(len(weights))):
-        return np.concatenate(
-            [predict(model, x[at : at + step], weights) for at in range(0, len(x), step)]
-        )
-    terms = _filled_terms(model, x) if model.fills else design.expand(x)
-    if weights.ndim > 1:
-        combined: Floats = terms @ weights[1:] + weights[0]
-        return combined
-    # One dot product a row, unlike a matrix product, rounds the same way in any batch.
-    values: Floats = np.vecdot(np.ascontiguousarray(terms), weights[1:]) + weights[0]
-    return values
-
-
-def _filled_terms(model: Model, x: Floats) -> Floats:
-    design, absent = model.design, np.isnan(x)
-    means = np.array([model.fills[at][0] for at in range(x.shape[1])])
+    if len(x) > (step := chunk_rows(len(design.dense.terms))):
+        blocks = [predict(model, x[at : at + step], weights) for at in range(0, len(x), step)]
+        return np.concatenate(blocks)
+    if not model.fills:
+        return design.combine(x, weights)
+    absent, means = np.isnan(x), np.array([model.fills[at][0] for at in range(x.shape[1])])
     means[list(design.levels)] = 0
-    terms = design.expand(np.where(absent, means, x))
+    values = design.combine(np.where(absent, means, x), weights)
     for at, levels in design.levels.items():
         if len(levels) > 1:
-            first = design.terms.index(((at, 1),)) - 1
-            terms[absent[:, at], first : first + len(levels) - 1] = model.fills[at][1:]
-    return terms
+            first = design.terms.index(((at, 1),))
+            values[absent[:, at]] += model.fills[at][1:] @ weights[first : first + len(levels) - 1]
+    return values
 
 
 @dataclass(slots=True)

@@ -41,7 +41,7 @@ class Summariser:
         whole = [(number, extent) for number, (extent, _) in extents.items()]
         summary = self._widened(summary, whole, _present(rows), gaps, len(groups))
         design, parts = summary.design, dict(summary.parts)
-        self.meter.spend(len(rows) * len(design.terms) ** 2 / 2)
+        self.meter.spend(len(rows) * len(design.dense.terms) ** 2 / 2 + len(design.terms) ** 3 / 3)
         for number, group in groups.items():
             group = replace(group, x=design.recode(group.x, group.levels))
             gram = self._gram(summary, group, parts.get(number))
