@@ -23,6 +23,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 lock:
 	$(COMPILE) pyproject.toml --all-extras --group test --group lint -o requirements/dev.txt
 	$(COMPILE) pyproject.toml --extra postgres --extra onnx -c requirements/dev.txt -o requirements/runtime.txt
+	for peer in benchmarks/requirements/*.in; do $(COMPILE) $$peer -o $${peer%.in}.txt; done
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

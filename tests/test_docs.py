@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fitline.api.schemas import FitQuery
+from fitline.api.queries import FitQuery
 from tests.servers import FITLINE, ROOT, Server, clean_environment, program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

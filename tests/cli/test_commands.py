@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import polars as pl
 import pytest
 
-from fitline.api.schemas import FitQuery, PredictQuery
+from fitline.api.queries import FitQuery, PredictQuery
 from tests.cli.commands import finish, run, run_json, start
 from tests.servers import ROOT, Server, free_port
 

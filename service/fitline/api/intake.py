@@ -148,8 +148,7 @@ class Intake(Generic[Options]):
 
     def attempt(self) -> Attempt | None:
         """Reads what is left of the body."""
-        for _ in Stream(self.chunks, self.meter).chunks():
-            pass
+        Stream(self.chunks, self.meter).drain()
         self.meter.check()
         return Attempt(self._key, self._hash.hexdigest()) if self._key else None
 

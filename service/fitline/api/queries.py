@@ -3,14 +3,18 @@ this module imports nothing heavy."""
 
 from pydantic import Field
 
+from fitline.limits import Meter
+from fitline.registry.names import Name
 from fitline.regression.options import FitOptions
-from fitline.tables.options import ReadOptions
+from fitline.tables.options import Reading, ReadOptions
 
 
-class FitFields(ReadOptions, FitOptions):
-    """`schemas.FitQuery` adds the registry's rule for names."""
+class FitQuery(ReadOptions, FitOptions):
+    name: Name | None = Field(None, description="Each fit under a name is its next version.")
 
-    name: str | None = Field(None, description="Each fit under a name is its next version.")
+    def reading(self, meter: Meter) -> Reading:
+        expected = filter(None, (self.target, self.weight_column, *(self.features or ())))
+        return Reading(self, meter, tuple(expected), tuple(self.categorical))
 
     def fit_options(self) -> FitOptions:
         return FitOptions(

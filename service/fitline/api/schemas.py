@@ -5,10 +5,9 @@ from typing import Annotated, Any, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo, WithJsonSchema
 from typing_extensions import TypedDict
 
-from fitline.api.queries import FitFields
-from fitline.api.queries import PredictQuery as PredictQuery
+from fitline.api.queries import FitQuery, PredictQuery
 from fitline.errors import Notice
-from fitline.registry.record import Name
+from fitline.registry.names import Name
 from fitline.regression.options import Names
 from fitline.regression.report import AllMetrics, Metrics, Report
 from fitline.tables.jsontext import Span
@@ -63,10 +62,6 @@ class RowsBody(ReadOptions):
 class LabelledBody(RowsBody):
     y: Array = Field(None, description="The target, one value for each row of X.")
     sample_weight: Array = Field(None, description="A weight for each row of X.")
-
-
-class FitQuery(FitFields):
-    name: Name | None = Field(None, description=FitFields.model_fields["name"].description)
 
 
 class FitBody(FitQuery, LabelledBody):

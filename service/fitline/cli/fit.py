@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fitline.api.queries import FitFields
+from fitline.api.queries import FitQuery
 from fitline.cli.client import Client, upload, with_client
 from fitline.cli.flags import flags_of, given
 from fitline.cli.terminal import Exit, Stop
@@ -14,7 +14,7 @@ from fitline.cli.terminal import Exit, Stop
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
-@flags_of(FitFields)
+@flags_of(FitQuery)
 @click.option(
     "--scheduler",
     metavar="ADDRESS|local",

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from pydantic import ValidationError
 
-from fitline.api.schemas import FitQuery, RowsBody
+from fitline.api.queries import FitQuery
 from fitline.cli.terminal import Exit, Stop, progress
 from fitline.errors import Refusal
 from fitline.limits import Limits, Meter
@@ -39,10 +39,8 @@ def fit_files(
     """The model, as POST /models takes it."""
     try:
         options, meter = _checked(flags)
-        expected = filter(None, (options.target, options.weight_column, *(options.features or ())))
-        reading = Reading(options, meter, tuple(expected), tuple(options.categorical))
         with _runner(scheduler, workers, len(paths)) as run:
-            source = Files([os.path.abspath(path) for path in paths], reading, run)
+            source = Files([os.path.abspath(path) for path in paths], options.reading(meter), run)
             return encode(train(source, options.fit_options(), options, meter), options.name)
     except Refusal as refusal:
         raise Stop(Exit.REFUSED, refusal.detail) from None
@@ -129,6 +127,7 @@ def _tables(path: str, reading: Reading) -> Iterator[Table]:
             data = open_data(file, reading)
             if isinstance(data, bytes):
                 from fitline.api.intake import read_document
+                from fitline.api.schemas import RowsBody
 
                 yield from read_document(data, RowsBody, {}, reading)[1]
             else:

@@ -1,20 +1,19 @@
 """A model as versioned JSON: the form in which it is stored, exported and imported."""
 
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import orjson
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from typing_extensions import TypedDict
 
 from fitline.arrays import pack
 from fitline.errors import Refusal
+from fitline.registry.names import Name
 from fitline.regression.model import Model
 
 FORMAT_VERSION = 1
-NAME = r"\w(?:[\w. -]{0,98}\w)?"
-Name = Annotated[str, Field(pattern=f"^{NAME}$")]
 
 
 class Record(TypedDict):

@@ -131,13 +131,9 @@ class Problem:
             cost, np.minimum(4e-15 * np.divide(sizes, self.spread)[self.live], 1e-7)
         )
 
-    def coefficients(self, w: Wide) -> Wide:
+    def coefficients(self, w: Floats) -> Wide:
         """`u` for `w`."""
-        return self._standardise_wide @ w
-
-    @cached_property
-    def _standardise_wide(self) -> Wide:
-        return Wide.of(self.standardise)
+        return Wide.of(self.standardise @ w)
 
     def coordinates(self, u: Floats) -> Floats:
         """`w` for `u`."""
@@ -154,12 +150,12 @@ class Problem:
             combination[0] = combination[0] + Wide.sum(-self.offset, 0.0)
         return combination
 
-    def gradient(self, cost: Cost, w: Wide) -> Floats:
+    def gradient(self, cost: Cost, u: Wide, w: Floats) -> Floats:
         """From the wide cross-products, so it points downhill where doubles see only noise."""
-        moments = (self.part.gram @ self.misfit(self.coefficients(w)))[:-1]
+        moments = (self.part.gram @ self.misfit(u))[:-1]
         if self._to_summary is not None:
             moments = self._from_summary @ moments
-        gradient: Floats = moments.hi @ self.standardise / self.part.weight + cost.l2 * w.hi
+        gradient: Floats = moments.hi @ self.standardise / self.part.weight + cost.l2 * w
         return gradient
 
     @cached_property

@@ -96,7 +96,7 @@ def _candidates(problems: dict[int, Problem], alphas: Floats, meter: Meter) -> l
     scores = []
     for fold, problem in problems.items():
         meter.spend(30 * len(problem.live) ** 3)
-        misfits = problem.misfit(problem.coefficients(_path(problem, alphas, meter).T))
+        misfits = problem.misfit(_path(problem, alphas, meter))
         held = problem.summary.total([fold])
         scores.append(mean_square(held, misfits) * problem.summary.target_scale**2)
     errors = np.std(scores, axis=0, ddof=1) / math.sqrt(len(scores))
@@ -109,12 +109,12 @@ def _candidates(problems: dict[int, Problem], alphas: Floats, meter: Meter) -> l
 
 
 def _path(problem: Problem, alphas: Floats, meter: Meter) -> Wide:
-    """The optimum for each alpha, one in each row."""
+    """The best coefficients `u` for each alpha, one in each column."""
     stack = problem.cost(alphas[:, None])
     start = np.zeros(stack.l1.shape)
     if len(alphas) == 1:
         cost = problem.cost(alphas[0])
-        return optimum(problem, cost, problem.curvature(cost), start[0], 100, meter)[0][-1][None]
+        return optimum(problem, cost, problem.curvature(cost), start[0], 100, meter)[1][:, None]
     if not stack.sparse:
         # One decomposition preconditions every ridge penalty, so each takes a single step.
         free, weights = int(problem.intercept), np.sqrt(problem.cost(1.0).l2)
@@ -123,13 +123,13 @@ def _path(problem: Problem, alphas: Floats, meter: Meter) -> Wide:
             (stack.b @ left * values / (values**2 + alphas[:, None])) @ right / weights[free:]
         )
         start[:, :free] = stack.slope[:free]
-        return Wide.of(start)
+        return problem.coefficients(start.T)
     *_, points = accelerated(stack, start, 100)
     for row in np.flatnonzero(stack.steepness(points) > 1e-9).tolist():
         cost = replace(stack, l1=stack.l1[row], l2=stack.l2[row])
         point = min(points[max(row - 1, 0) : row + 1], key=lambda w: float(cost(w)))
         points[row] = [point, *on_support(cost, point, meter)[0]][-1]
-    return Wide.of(points)
+    return problem.coefficients(points.T)
 
 
 def _choose(candidates: list[Candidate], spread: float) -> tuple[int, float]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -38,16 +39,21 @@ class Solution:
 
 def optimum(
     problem: Problem, cost: Cost, curvature: Curvature, w: Floats, steps: int, meter: Meter
-) -> tuple[list[Wide], float]:
-    """The iterates of `auto`, of which at most `steps` are plain ones; and the distance left."""
+) -> tuple[list[Floats], Wide, float]:
+    """The iterates of `auto`, at most `steps` of them plain; `u` at the last; the distance left."""
     if cost.sparse:
         path = list(accelerated(cost, w, min(steps, 200)))
         finish, left = on_support(cost, path[-1] if path else w, meter)
-        return [Wide.of(point) for point in path + finish or [w]], left
-    plain = [Wide.of(point) for point in conjugate_gradients(cost, w, min(steps, 25))]
-    start = plain[-1] if plain else Wide.of(w)
-    wide, left = preconditioned(start, lambda point: problem.gradient(cost, point), curvature)
-    return plain + wide or [start], left
+        path = path + finish or [w]
+        return path, problem.coefficients(path[-1]), left
+    path = list(conjugate_gradients(cost, w, min(steps, 25)))
+    gradient = partial(problem.gradient, cost)
+    finish, u, left = preconditioned(
+        path[-1] if path else w, problem.standardise, gradient, curvature
+    )
+    # A coefficient below the precision of the work is 0, not 1e-31.
+    sizes = np.abs(u.hi) * problem.spread
+    return path + finish or [w], u.scaled(sizes > 1e-22 * max(sizes[1:].max(initial=0), 1)), left
 
 
 def solve(problem: Problem, alpha: float, meter: Meter) -> Solution:
@@ -59,7 +65,7 @@ def solve(problem: Problem, alpha: float, meter: Meter) -> Solution:
     curvature = problem.curvature(cost)
     gd = options.method == "gd"
     start = _start(problem, len(cost.l1))
-    path, left = optimum(
+    path, u, left = optimum(
         problem, cost, curvature, start, 1000 if gd else options.num_iterations // 2, meter
     )
     walked, rate = cost, None
@@ -72,17 +78,17 @@ def solve(problem: Problem, alpha: float, meter: Meter) -> Solution:
         rate = stable_rate(walked, options.learning_rate, options.momentum or 0.0)
         steps = textbook(walked, start, rate, options.momentum or 0.0)
     else:
-        steps = (point.hi for point in path)
+        steps = iter(path)
     history, last, reason = _follow(steps, walked, start, options, unit, meter)
     if not gd and len(history) == len(path):
         reason = "optimum"
-    if gd and problem.raw:
+    elif gd and problem.raw:
         u = Wide.of(np.zeros(len(used)))
         u.hi[used] = last
         last = problem.coordinates(u.hi)
     else:
-        u = problem.coefficients(_snapped(Wide.of(last) if gd else path[len(history) - 1]))
-    gap = _gap(problem, cost, curvature, last, path[-1].hi, left)
+        u = problem.coefficients(last)
+    gap = _gap(problem, cost, curvature, last, path[-1], left)
     return Solution(u, curvature, float(walked(start)) * unit * unit, history, reason, gap, rate)
 
 
@@ -125,11 +131,6 @@ def _follow(
         history.append(costs)
         last = points[-1]
     return np.concatenate(history), last, "num_iterations"
-
-
-def _snapped(w: Wide) -> Wide:
-    """A coordinate below the precision of the work is 0, not 1e-31."""
-    return w.scaled(np.abs(w.hi) > 1e-22 * max(np.abs(w.hi).max(), 1))
 
 
 def _gap(

@@ -96,6 +96,8 @@ def read_arrow(stream: Stream, reading: Reading) -> Iterator[Table]:
                 _table(batch.slice(at, step), declared, meter)
                 for at in range(0, batch.num_rows, step)
             )
+        if not stream.file:
+            stream.drain()  # Only its end shows that gzip data is whole.
 
 
 def _categorical(schema: Any) -> frozenset[str]:

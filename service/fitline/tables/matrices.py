@@ -1,5 +1,6 @@
 """JSON arrays of numbers: `X`, `y` and the columns of a table."""
 
+import threading
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from fitline.arrays import Floats
 from fitline.errors import Refusal, quote
 from fitline.limits import Meter
-from fitline.tables.jsontext import Span, Uncut, depth_of, limit_nesting, parse_piece
+from fitline.tables.jsontext import PIECE_BYTES, Span, Uncut, depth_of, limit_nesting, parse_piece
 from fitline.tables.streams import count_byte
 from fitline.tables.table import Cells, cells_of
 
@@ -19,6 +20,7 @@ except ImportError:  # It has no build for Python 3.14, where each piece goes th
     simdjson = None  # type: ignore[assignment]
 
 Matrix = Floats | tuple[Cells, ...]  # Flat or [rows, columns]; by column if a cell is no number.
+_thread = threading.local()
 _NUMBERS = {int, float, bool, type(None)}
 
 
@@ -26,14 +28,13 @@ def read_matrix(value: Span | list[Any], pointer: str, meter: Meter) -> Matrix:
     """A list of numbers, or of rows of one length. A refusal names the first row that differs."""
     if isinstance(value, list):
         return _from_lists(value, pointer, meter, 0, None)
-    parser = simdjson.Parser() if simdjson else None
     parts: list[Floats] = []
     rows = 0
     for piece in value.pieces():
         meter.hold("numbers", 16 * sum(part.size for part in parts))
         meter.check()
         shape = parts[0].shape[1:] if parts else None
-        part: Matrix | None = _from_text(piece, parser) if parser else None
+        part: Matrix | None = _from_text(piece) if simdjson else None
         if not isinstance(part, np.ndarray) or shape not in (None, part.shape[1:]):
             part = _from_lists(parse_piece(piece, meter), pointer, meter, rows, shape)
         if isinstance(part, tuple):
@@ -43,10 +44,12 @@ def read_matrix(value: Span | list[Any], pointer: str, meter: Meter) -> Matrix:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def _from_text(piece: bytes, parser: Any) -> Floats | None:
+def _from_text(piece: bytes) -> Floats | None:
     """None unless the piece is plain numbers in a rectangle."""
     try:
-        rows = parser.parse(piece)
+        if not hasattr(_thread, "parser"):  # It keeps its buffers, which spares page faults.
+            _thread.parser = simdjson.Parser(8 * PIECE_BYTES)
+        rows = _thread.parser.parse(piece)
         values = np.frombuffer(rows.as_buffer(of_type="d"))
         # as_buffer flattens any nesting, so the brackets must be those of the rows alone.
         lists = count_byte(piece, "[") - 1
@@ -54,7 +57,7 @@ def _from_text(piece: bytes, parser: Any) -> Floats | None:
             return values
         if lists == len(rows) and len(set(map(len, rows))) == 1 and values.size:
             return values.reshape(lists, -1)
-    except (ValueError, TypeError, RuntimeError):
+    except (ValueError, TypeError, RuntimeError, MemoryError):
         pass
     return None
 

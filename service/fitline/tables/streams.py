@@ -73,6 +73,10 @@ class Stream(io.BufferedIOBase):
     def chunks(self) -> Iterator[bytes]:
         return iter(self._next, b"")
 
+    def drain(self) -> None:
+        while self._next():
+            pass
+
     def whole(self, what: str) -> bytes:
         """All that is left, for a format that cannot be read in parts."""
         text = io.BytesIO()  # Grown while the rest arrives; joining afterwards would add its time.

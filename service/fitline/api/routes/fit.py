@@ -10,8 +10,9 @@ from fitline.api.call import Call, Caller
 from fitline.api.intake import Intake
 from fitline.api.jobs import Job
 from fitline.api.openapi import takes
+from fitline.api.queries import FitQuery
 from fitline.api.replies import TEXT, model_reply
-from fitline.api.schemas import FitBody, FitQuery, ModelReply, MoreRowsBody, MoreRowsQuery
+from fitline.api.schemas import FitBody, ModelReply, MoreRowsBody, MoreRowsQuery
 from fitline.api.uploads import Upload
 from fitline.errors import Conflict
 from fitline.registry.registry import Entry
@@ -55,10 +56,7 @@ async def fit(call: Caller) -> Response:
     """Fit a model to arrays, a JSON table or a file. With a file, options go in the query."""
 
     def make(intake: Intake[FitQuery]) -> Entry:
-        told = intake.options
-        expected = filter(None, (told.target, told.weight_column, *(told.features or ())))
-        reading = Reading(told, intake.meter, tuple(expected), tuple(told.categorical))
-        options, tables = intake.read(FitBody, reading)
+        options, tables = intake.read(FitBody, intake.options.reading(intake.meter))
         model = train(Local(intake.kept(tables)), options.fit_options(), options, intake.meter)
         return call.services.registry.add(call.tenant, model, options.name, intake.attempt())
 

@@ -14,7 +14,8 @@ from fitline.api.replies import TEXT, json_reply, model_reply
 from fitline.api.routes.fit import CREATED, create
 from fitline.api.schemas import ImportQuery, ModelReply, Page
 from fitline.errors import Refusal
-from fitline.registry.record import Name, Record, decode
+from fitline.registry.names import Name
+from fitline.registry.record import Record, decode
 from fitline.registry.registry import Entry
 from fitline.registry.verification import verify
 from fitline.tables.jsontext import depth_of, limit_nesting, parse

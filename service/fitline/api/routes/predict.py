@@ -13,6 +13,7 @@ from fitline.api.call import Call, Caller
 from fitline.api.intake import Intake, read_document
 from fitline.api.jobs import Job
 from fitline.api.openapi import takes
+from fitline.api.queries import PredictQuery
 from fitline.api.replies import JSON, file_reply, json_reply, preferred
 from fitline.api.routes.fit import labelled_rows
 from fitline.api.schemas import (
@@ -21,7 +22,6 @@ from fitline.api.schemas import (
     MoreRowsQuery,
     PredictBody,
     Predictions,
-    PredictQuery,
 )
 from fitline.api.uploads import Upload
 from fitline.arrays import Floats

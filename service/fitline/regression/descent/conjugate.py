@@ -25,15 +25,18 @@ def conjugate_gradients(cost: Cost, w: Floats, steps: int) -> Iterator[Floats]:
 
 
 def preconditioned(
-    w: Wide, gradient: Callable[[Wide], Floats], curvature: Curvature
-) -> tuple[list[Wide], float]:
-    """Steps on the wide gradient while they shrink; and the length of the one not taken."""
-    path: list[Wide] = []
-    previous = math.inf
+    w: Floats, basis: Floats, gradient: Callable[[Wide, Floats], Floats], curvature: Curvature
+) -> tuple[list[Floats], Wide, float]:
+    """Steps for as long as they shrink, with `basis @ w` carried in twice the digits.
+
+    Returns the iterates, that product at the last one, and the length of the step not taken.
+    """
+    path: list[Floats] = []
+    wide, previous = Wide.of(basis @ w), math.inf
     while True:
-        step = curvature.solve(gradient(w))
+        step = curvature.solve(gradient(wide, w))
         length = math.sqrt(step @ step)
-        if not 1e-25 * math.sqrt(w.hi @ w.hi + 1) < length < previous / 2:
-            return path, length
-        w, previous = w + Wide.of(-step), length
+        if not 1e-25 * math.sqrt(w @ w + 1) < length < previous / 2:
+            return path, wide, length
+        w, wide, previous = w - step, wide + Wide.of(basis @ -step), length
         path.append(w)
