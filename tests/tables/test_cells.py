@@ -264,3 +264,9 @@ def test_a_column_never_stands_in_for_its_namesake(server):
     assert server.refuse("/predict", "t,r\n1,2\n", model_id=model["model_id"])["column"] == "T"
     assert server.refuse("/predict", "t,T,R\n1,2,3\n", model_id=model["model_id"])["column"] == "r"
     assert server.refuse(f"/models/{model['model_id']}/rows", "t,T,r\n1,2,3\n")["column"] == "R"
+
+
+def test_a_columns_own_cells_outweigh_the_marks_seen_at_fit(server):
+    model = server.fit(X=[0.5, 2.5, 9000.5], y=[0.5, 2.5, 9000.5])
+    for cells in (["6.365", "1.327,5"], ["6,365", "1,327.5"]):
+        assert server.predict(model, data={"x0": cells})["predictions"] == [6365, 1327.5]

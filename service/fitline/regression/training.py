@@ -108,10 +108,10 @@ def fit(
     steps = options.num_iterations * (options.method == "gd")
     summariser = Summariser(names, degree, options.interactions, options.folds, steps, meter)
     shards = source.map(partial(passes.summarise, reader, summariser, split, starts))
-    notices = notices + reduce(add, (gaps for _, gaps in shards)).notices(options.missing)
+    dropped = reduce(add, (gaps for _, gaps in shards)).notices(options.missing)
     found = [summary for summary, _ in shards if summary]
     if not found:
-        why = " ".join(notice["message"] for notice in notices) or "Every weight is 0."
+        why = " ".join(notice["message"] for notice in dropped) or "Every weight is 0."
         raise Refusal("no_rows", f"No row is left to fit. {why}")
     summary = reduce(summariser.merge, [earlier.summary, *found] if earlier else found)
 
@@ -133,8 +133,9 @@ def fit(
     samples = [sample for _, some in reviews for sample in some]
     if earlier and earlier.sample:
         samples.insert(0, _thinned(earlier.sample, summary, int(sampled.searchsorted(settled))))
+    sample, notices = _joined(samples), notices + dropped
     return assemble(
-        Fit(reader.schema, problem, selection, solution, misfit, errors, _joined(samples), notices)
+        Fit(reader.schema, problem, selection, solution, misfit, errors, sample, notices)
     )
 
 

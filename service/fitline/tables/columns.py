@@ -100,13 +100,12 @@ def _choice(
     first: Floats, second: Floats, column: Column, file_decimal: str | None
 ) -> Floats | float:
     """For cells that both styles read, but differently; NaN where nothing tells."""
+    first_fails, second_fails = np.isnan(first), np.isnan(second)
+    only_first, only_second = (second_fails > first_fails).any(), (first_fails > second_fails).any()
+    if only_first != only_second:
+        return first if only_first else second
     if column.kind == "date":
-        only_first, only_second = (
-            np.isnan(a) > np.isnan(b) for a, b in ((second, first), (first, second))
-        )
-        if only_first.any() == only_second.any():
-            return np.nan
-        return first if only_first.any() else second
+        return np.nan
     if file_decimal in (".", ","):
         return first if file_decimal == "." else second
     style = column.style or (None if file_decimal else ".")
