@@ -151,7 +151,7 @@ async def evaluate(ref: str, rows: Rows) -> dict:
 @app.get("/models/{ref}/plots/{kind}.{suffix}")
 async def plot(ref: str, kind: str, suffix: str):
     model = models[ref]
-    sample = model.rows.sample(min(len(model.rows), 1000))
+    sample = model.rows.sample(min(len(model.rows), 500))
     actual, predicted = sample[model.target], model.predict(sample)
     figure = Figure(figsize=(5.6, 3.85), dpi=160)  # As large as fitline's.
     axes = figure.subplots()

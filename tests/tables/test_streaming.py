@@ -184,3 +184,11 @@ def test_several_weighted_categories_with_many_levels(server, missing):
         server.predict(model, encoded(frame, "parquet"))["predictions"], dtype=float
     )
     assert_allclose(predictions, np.where(used, design @ expected, np.nan), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("late", "level"), [(7, "7"), (2.5, "2.5"), (True, "true"), ({"k": 1}, "{'k': 1}")]
+)
+def test_a_late_value_of_another_type_in_records_is_not_lost(server, late, level):
+    records = [{"z": "ab"[row % 2], "y": row % 3} for row in range(9000)] + [{"z": late, "y": 1}]
+    assert level in server.fit(data=records, target="y")["columns"][0]["levels"]

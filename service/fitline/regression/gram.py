@@ -9,7 +9,7 @@ from fitline.arrays import Floats
 from fitline.limits import Meter
 from fitline.regression.design import Design
 from fitline.regression.rows import Rows
-from fitline.regression.wide import Wide
+from fitline.regression.wide import Wide, power_of_two
 
 _CACHED_CELLS = 1 << 17
 _SAFE_PIVOT = 1e-4  # The least share of a term that earlier terms may leave unexplained.
@@ -115,7 +115,7 @@ def factor(gram: Wide) -> Floats:
     # Eigenvectors in doubles make the matrix well-conditioned; its wide product with them then
     # keeps the small eigenvalues that doubles alone would lose.
     present = gram.hi.diagonal() > 0
-    size = np.ldexp(1.0, np.frexp(np.sqrt(np.abs(gram.hi.diagonal())))[1])
+    size = power_of_two(np.sqrt(np.abs(gram.hi.diagonal())))
     unit = gram.scaled(1 / size).scaled(1 / size[:, None])
     values, vectors = np.linalg.eigh(unit.hi)
     roots = np.sqrt(np.maximum(values, 1e-14 * values[-1]))

@@ -14,7 +14,7 @@ from fitline.regression.descent.curvature import Curvature
 from fitline.regression.design import GAP, Design
 from fitline.regression.options import FitOptions
 from fitline.regression.summary import Part, Summary
-from fitline.regression.wide import Wide
+from fitline.regression.wide import Wide, power_of_two
 
 
 class Problem:
@@ -48,11 +48,7 @@ class Problem:
         design, extent = self.design, self.part.extent
         if self.raw or not self.intercept:
             size = np.fmax(extent.high, -extent.low)[:-1]
-            scale = (
-                np.ones_like(size)
-                if self.raw
-                else np.ldexp(1.0, np.maximum(np.frexp(size)[1], -900))
-            )
+            scale = np.ones_like(size) if self.raw else power_of_two(size)
             return replace(design, centre=np.zeros_like(size), scale=scale)
         if design.degree == 1 and not design.interactions:
             return design  # Standardising the terms centres them anyway.
@@ -65,10 +61,7 @@ class Problem:
         terms, ones = self.terms, self.terms[:, 0]
         self.mean = ones @ terms / (ones @ ones)
         centred = terms - ones[:, None] * self.mean
-        size, spread = (
-            np.sqrt(np.vecdot(terms.T, terms.T)),
-            np.sqrt(np.vecdot(centred.T, centred.T)),
-        )
+        size, spread = np.linalg.norm(terms, axis=0), np.linalg.norm(centred, axis=0)
         if not np.isfinite(size).all():
             raise overflow()
         varies = (spread > 1e-13 * size) & ~self._on_constant_features()
@@ -86,9 +79,8 @@ class Problem:
             standardise[0] = -self.mean * standardise.diagonal()
             standardise[0, 0], centred[:, 0] = 1, ones
         self.standardise = standardise[:, self.live]
-        self._columns = (centred if self.intercept else terms)[:, self.live] / self.spread[
-            self.live
-        ]
+        columns = centred if self.intercept else terms
+        self._columns = columns[:, self.live] / self.spread[self.live]
 
     def _on_constant_features(self) -> Flags:
         constant = self.constant_features
@@ -109,11 +101,10 @@ class Problem:
         weights = 1 / self.spread if self.raw else np.ones(len(self.live))
         return self._penalised(self._columns, weights, self.live, alpha)
 
-    def raw_cost(self, alpha: float) -> tuple[Cost, Flags]:
-        """In the coefficients `u`, and which of them it has."""
-        used = np.ones(len(self.live), bool)
-        used[0] = self.intercept
-        return self._penalised(self.terms[:, used], np.ones(len(used)), used, alpha), used
+    def raw_cost(self, alpha: float) -> Cost:
+        """In the coefficients `u`; without an intercept, in all but the first."""
+        used = np.arange(len(self.live)) >= (not self.intercept)
+        return self._penalised(self.terms[:, used], np.ones(len(used)), used, alpha)
 
     def _penalised(
         self, columns: Floats, weights: Floats, used: Flags, alpha: float | Floats

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from fitline.regression.descent.cost import Cost
 from fitline.regression.descent.curvature import Curvature
 from fitline.regression.descent.proximal import accelerated, on_support
 from fitline.regression.descent.textbook import stable_rate, textbook
-from fitline.regression.options import FitOptions
 from fitline.regression.problem import Problem, overflow
 from fitline.regression.wide import Wide
 
@@ -35,6 +35,13 @@ class Solution:
     @property
     def converged(self) -> bool:
         return self.gap <= CONVERGED
+
+
+class _Walk(NamedTuple):
+    initial_cost: float
+    history: Floats
+    end: Floats
+    stop_reason: str
 
 
 def optimum(
@@ -57,39 +64,41 @@ def optimum(
 
 
 def solve(problem: Problem, alpha: float, meter: Meter) -> Solution:
-    options, unit = problem.options, problem.summary.target_scale
-    cost = problem.cost(alpha)
+    """`auto` runs in any case, as `gd` is measured against its answer."""
+    options, cost = problem.options, problem.cost(alpha)
     meter.spend(4 * len(cost.l1) ** 3)
     if not np.isfinite(cost.hessian).all():
         raise overflow()
-    curvature = problem.curvature(cost)
-    gd = options.method == "gd"
+    curvature, start = problem.curvature(cost), _start(problem, len(cost.l1))
+    plain_steps = options.num_iterations // 2 if options.method == "auto" else 1000
+    path, best, left = optimum(problem, cost, curvature, start, plain_steps, meter)
+    rate = None
+    if options.method == "gd":
+        walk, u, rate = _by_the_book(problem, cost, alpha, meter)
+    else:
+        walk = _follow(iter(path), cost, start, problem, meter)
+        if len(walk.history) == len(path):
+            walk, u = walk._replace(stop_reason="optimum"), best
+        else:
+            u = problem.coefficients(walk.end)
+    gap = _gap(problem, cost, curvature, walk.end, path[-1], left)
+    return Solution(u, curvature, walk.initial_cost, walk.history, walk.stop_reason, gap, rate)
+
+
+def _by_the_book(
+    problem: Problem, cost: Cost, alpha: float, meter: Meter
+) -> tuple[_Walk, Wide, float]:
+    """The walk of `gd`, `u` at its end, and its rate."""
+    options, momentum = problem.options, problem.options.momentum or 0.0
+    cost = problem.raw_cost(alpha) if problem.raw else cost
     start = _start(problem, len(cost.l1))
-    path, u, left = optimum(
-        problem, cost, curvature, start, 1000 if gd else options.num_iterations // 2, meter
-    )
-    walked, rate = cost, None
-    if gd:
-        used = problem.live
-        if problem.raw:
-            walked, used = problem.raw_cost(alpha)
-            start = _start(problem, len(walked.l1))
-        meter.spend(3 * options.num_iterations * len(start) ** 2)
-        rate = stable_rate(walked, options.learning_rate, options.momentum or 0.0)
-        steps = textbook(walked, start, rate, options.momentum or 0.0)
-    else:
-        steps = iter(path)
-    history, last, reason = _follow(steps, walked, start, options, unit, meter)
-    if not gd and len(history) == len(path):
-        reason = "optimum"
-    elif gd and problem.raw:
-        u = Wide.of(np.zeros(len(used)))
-        u.hi[used] = last
-        last = problem.coordinates(u.hi)
-    else:
-        u = problem.coefficients(last)
-    gap = _gap(problem, cost, curvature, last, path[-1], left)
-    return Solution(u, curvature, float(walked(start)) * unit * unit, history, reason, gap, rate)
+    meter.spend(3 * options.num_iterations * len(start) ** 2)
+    rate = stable_rate(cost, options.learning_rate, momentum)
+    walk = _follow(textbook(cost, start, rate, momentum), cost, start, problem, meter)
+    if not problem.raw:
+        return walk, problem.coefficients(walk.end), rate
+    u = walk.end if problem.intercept else np.append(0, walk.end)
+    return walk._replace(end=problem.coordinates(u)), Wide.of(u), rate
 
 
 def _start(problem: Problem, size: int) -> Floats:
@@ -103,15 +112,11 @@ def _start(problem: Problem, size: int) -> Floats:
 
 
 def _follow(
-    steps: Iterator[Floats],
-    cost: Cost,
-    start: Floats,
-    options: FitOptions,
-    unit: float,
-    meter: Meter,
-) -> tuple[Floats, Floats, str]:
-    """The cost after each step up to the first stop; the last point; the rule that stopped it."""
-    steps = islice(steps, options.num_iterations)
+    steps: Iterator[Floats], cost: Cost, start: Floats, problem: Problem, meter: Meter
+) -> _Walk:
+    """Up to the first stop. Costs are taken for many steps at once, which is far quicker."""
+    options, unit = problem.options, problem.summary.target_scale
+    steps, first = islice(steps, options.num_iterations), float(cost(start)) * unit * unit
     history: list[Floats] = []
     last = start
     while batch := list(islice(steps, 512)):
@@ -127,10 +132,10 @@ def _follow(
             stops["tolerance"] = cost.steepness(points) < options.tolerance * cost.steepness(start)
         if met := [(int(flags.argmax()), rule) for rule, flags in stops.items() if flags.any()]:
             index, rule = min(met)
-            return np.concatenate([*history, costs[: index + 1]]), points[index], rule
+            return _Walk(first, np.concatenate([*history, costs[: index + 1]]), points[index], rule)
         history.append(costs)
         last = points[-1]
-    return np.concatenate(history), last, "num_iterations"
+    return _Walk(first, np.concatenate(history), last, "num_iterations")
 
 
 def _gap(
@@ -144,6 +149,5 @@ def _gap(
     variance = max(float(target @ target - (ones @ target) ** 2), 0)
     slopes = best[problem.intercept :]
     length = math.sqrt(max(float(slopes @ slopes), variance))
-    return (math.sqrt(away @ away) + left) / (
-        1.0 if problem.part.extent.constant[-1] or not length else length
-    )
+    distance = math.sqrt(away @ away) + left
+    return distance / length if length and not problem.part.extent.constant[-1] else distance

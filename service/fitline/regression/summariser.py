@@ -16,7 +16,7 @@ from fitline.regression.features import Levels
 from fitline.regression.gram import cross_products, safe_factor, wide_cross_products
 from fitline.regression.rows import Rows
 from fitline.regression.summary import Extent, Part, Summary
-from fitline.regression.wide import Wide
+from fitline.regression.wide import Wide, power_of_two
 from fitline.tables.columns import level_key
 from fitline.tables.table import fold
 
@@ -175,8 +175,7 @@ def _frame(extent: Extent, old: Summary | None) -> tuple[Floats, Floats]:
     low, high = (np.where(np.isnan(end), 0, end) for end in (extent.low, extent.high))
     middle = np.minimum(np.fmax(extent.middle, low), high)
     reach = np.maximum(high - middle, middle - low)
-    exponent = np.frexp(np.where(reach > 0, reach, middle))[1]
-    scale = np.ldexp(1.0, np.maximum(exponent, -900))
+    scale = power_of_two(np.where(reach > 0, reach, middle))
     grain = scale * 2.0**-40
     centre = np.where(reach > 0, np.rint(middle / grain) * grain, middle)
     if old is None:

@@ -76,6 +76,12 @@ class Wide:
         return first, second, rest
 
 
+def power_of_two(sizes: Floats) -> Floats:
+    """The next one above each size, to scale by without rounding; never so small as to overflow."""
+    powers: Floats = np.ldexp(1.0, np.maximum(np.frexp(sizes)[1], -900))
+    return powers
+
+
 def _halves(values: Floats) -> tuple[Floats, Floats]:
     spread = values * 134217729.0  # 2**27 + 1
     high = spread - (spread - values)

@@ -106,14 +106,7 @@ def _from_piece(pointer: str | None, reading: Reading, piece: bytes) -> Table:
             buffer(reading.meter, 8 * len(types) * rows, "the table that the records fill")
             frame = pl.read_json(piece, infer_schema_length=1, schema_overrides=types)
             return Table(tuple(map(tidy, frame.columns)), cells_of_frame(frame), pointer=pointer)
-        except (
-            Malformed,
-            ValueError,
-            KeyError,
-            AttributeError,
-            TypeError,
-            pl.exceptions.PolarsError,
-        ):
+        except (Malformed, ValueError, KeyError, pl.exceptions.PolarsError):
             pass
     records = parse_piece(piece, reading.meter)
     if set(map(type, records)) - {dict}:
