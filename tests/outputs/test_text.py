@@ -54,3 +54,9 @@ def test_wide_and_combining_characters_line_up(server):
     lines = table(summary(server, feature_names=["面积", "q\u0307", "plain"]))
     as_cells = [line.replace("面积", "....").replace("\u0307", "") for line in lines]
     assert len(set(map(len, as_cells))) == 1
+
+
+def test_a_date_has_its_unit_stated(server):
+    content = "day,y\n2024-01-01,1\n2024-01-05,3\n2024-02-01,2\n"
+    text = server.http.post("/fit?target=y", content=content, headers=PLAIN).text
+    assert "day is in days since 1970-01-01 UTC." in text

@@ -33,7 +33,7 @@ class Job(Meter):
         self._budget = budget
         self._held: dict[str, int] = {}
         self._stopped: Refusal | None = None
-        self._lock = threading.Lock()  # Readers work ahead in threads, which may outlive the job.
+        self._lock = threading.Lock()  # A reader may parse in threads of its own.
 
     def hold(self, purpose: str, size: int) -> None:
         with self._lock:

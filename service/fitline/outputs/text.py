@@ -91,6 +91,9 @@ def _remarks(reply: Mapping[str, Any]) -> Iterable[str]:
             f"{inference['df_residual']} degrees of freedom; "
             f"adjusted R2 {_cell(inference['adjusted_r2'])}."
         )
+    for column in reply["columns"]:
+        if column["unit"]:
+            yield f"{column['name']} is in {column['unit']}."
     if reply["inference_note"]:
         yield reply["inference_note"]
     if training["candidates"]:

@@ -36,7 +36,7 @@ def admit_file(file: IO[bytes], meter: Meter) -> None:
 
 
 def _message(source: Stream | IO[bytes], meter: Meter) -> tuple[int, list[bytes]] | None:
-    """The next message's unpacked size, and its bytes."""
+    """The next message's unpacked size and, from a stream, its bytes."""
     prefix = source.read(8)
     if prefix[:4] != b"\xff" * 4 or not (length := _int(prefix, 4, "<I")):
         return None
@@ -45,10 +45,11 @@ def _message(source: Stream | IO[bytes], meter: Meter) -> tuple[int, list[bytes]
     root = _int(header, 0, "<I")
     size = _int(header, at, "<Q") if (at := _field(header, root, 3)) else 0
     buffer(meter, size, "an Arrow batch")
-    body = source.read(size)
     kind, batch = header[_field(header, root, 1)], _child(header, root, 2)
     batch = _child(header, batch, 1) if kind == 2 else batch
-    if kind in (2, 3) and _field(header, batch, 3):
+    packed = kind in (2, 3) and _field(header, batch, 3)
+    body = source.read(size) if packed or isinstance(source, Stream) else b""
+    if packed:
         # Each compressed buffer starts with its unpacked length.
         spans = _structs(header, batch, 2, "<qq")
         size = sum(max(_int(body, start, "<q"), span) for start, span in spans if span)

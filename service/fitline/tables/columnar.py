@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -111,6 +112,9 @@ def _categorical(schema: Any) -> frozenset[str]:
 
 def _table(batch: Any, declared: frozenset[str], meter: Meter) -> Table:
     names = tuple(tidy(name) or unnamed(at) for at, name in enumerate(batch.schema.names))
+    if set(batch.schema.types) == {pa.float64()}:
+        matrix = np.array([column.to_numpy(zero_copy_only=False) for column in batch.columns]).T
+        return Table(names, matrix, categorical=declared)
     columns = {str(at): _series(column) for at, column in enumerate(batch.columns)}
     # Many rows can point at one long text, and reading them copies it for each.
     texts = (

@@ -11,7 +11,6 @@ from fitline.tables.options import Reading
 from fitline.tables.records import read_lines
 from fitline.tables.streams import Stream, as_utf8, gunzip
 from fitline.tables.table import Table
-from fitline.tables.threads import ahead
 
 _PEEK = 1 << 18
 _JSON = re.compile(rb'\s*(?:\{|\[\s*(?:[\[\]{"0-9-]|$))')
@@ -40,13 +39,11 @@ def _is_lines(text: bytes) -> bool:
 def open_data(chunks: Iterable[bytes], reading: Reading) -> bytes | Iterator[Table]:
     """The text of a JSON document, which may hold options too; or the blocks of any other file."""
     stream = Stream(chunks, reading.meter)
-    large = len(stream.peek(_PEEK + 1)) > _PEEK
-    early: Any = ahead if large else iter
     for _ in range(2):  # A .gz file may also travel with Content-Encoding: gzip.
         if stream.peek(2) == b"\x1f\x8b":
-            stream = Stream(early(gunzip(stream)), reading.meter)
+            stream = Stream(gunzip(stream), reading.meter)
     if read := _binary_reader(stream.peek(8)):
-        return numbered(early(read(stream, reading)))
+        return numbered(read(stream, reading))
     stream = Stream(as_utf8(stream, reading), reading.meter)
     head = stream.peek(_PEEK)
     if not head.strip():
@@ -62,7 +59,7 @@ def open_data(chunks: Iterable[bytes], reading: Reading) -> bytes | Iterator[Tab
             "The JSON starts with a code fence, a comment or a quote on line 1. Remove it.",
         )
     read = read_lines if _is_lines(head) else read_delimited
-    return numbered(early(read(stream, reading)))
+    return numbered(read(stream, reading))
 
 
 def _binary_reader(magic: bytes) -> Any:

@@ -1,4 +1,4 @@
-"""Work on the next blocks while the caller uses this one. The parsers release the GIL."""
+"""For parsers that use one core and release the GIL."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -8,18 +8,6 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-def ahead(items: Iterable[Item]) -> Iterator[Item]:
-    source = iter(items)
-    thread = ThreadPoolExecutor(1, "fitline-ahead")
-    try:
-        coming = thread.submit(next, source, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, source, None)
-            yield item
-    finally:
-        thread.shutdown(wait=False)  # It may be waiting for an upload that an error has made moot.
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
