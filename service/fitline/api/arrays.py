@@ -2,22 +2,21 @@
 
 from fitline.api.schemas import LabelledBody, RowsBody
 from fitline.errors import Refusal
-from fitline.tables.dialect import limit_columns
+from fitline.limits import Meter
 from fitline.tables.header import no_rows
 from fitline.tables.matrices import Matrix
-from fitline.tables.options import Reading
+from fitline.tables.streams import limit_columns
 from fitline.tables.table import Cells, Table, default_names, tidy
 
 
-def array_table(body: RowsBody, reading: Reading) -> Table:
+def array_table(body: RowsBody, meter: Meter) -> Table:
     x = body.X
     if x is None:
         raise Refusal("missing_data", "The JSON has no rows. Send `X` or `data`.")
     flat = x.ndim == 1 if not isinstance(x, tuple) else len(x) == 1
     x = x[:, None] if flat and not isinstance(x, tuple) else x
     width = len(x) if isinstance(x, tuple) else x.shape[1]
-    if width > reading.meter.limits.max_columns:
-        limit_columns(reading, width)
+    limit_columns(meter, width)
     table = Table(default_names(width), x, named=False, pointer="/X", flat=flat)
     if not width or not len(table):
         raise no_rows()

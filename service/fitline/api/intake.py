@@ -81,7 +81,7 @@ def _read_document(
         document, pointer = {"data": document if columns else [document]}, ""
     body = validated(schema, query | document if query else document, reading.meter)
     if body.data is None:
-        return body, array_table(body, reading).blocks()
+        return body, array_table(body, reading.meter).blocks()
     for key in ("X", "y", "sample_weight", "feature_names"):
         if getattr(body, key, None) is not None:
             raise Refusal(
@@ -149,7 +149,6 @@ class Intake(Generic[Options]):
     def attempt(self) -> Attempt | None:
         """Reads what is left of the body."""
         Stream(self.chunks, self.meter).drain()
-        self.meter.check()
         return Attempt(self._key, self._hash.hexdigest()) if self._key else None
 
     def _hashed(self) -> Iterator[bytes]:

@@ -14,11 +14,10 @@ from fitline.api.intake import validated
 from fitline.arrays import Floats
 from fitline.errors import Malformed, Refusal, listing, quote
 from fitline.limits import Meter
-from fitline.tables.dialect import limit_columns
 from fitline.tables.header import no_rows
 from fitline.tables.jsontext import Span, Uncut, parse, parse_lazily
 from fitline.tables.matrices import Matrix, read_matrix
-from fitline.tables.options import Reading
+from fitline.tables.streams import limit_columns
 from fitline.tables.table import Cells, Table, cells_of, default_names
 
 Datatype = Literal[
@@ -95,7 +94,7 @@ def read_request(
 def _table(
     tensors: list[InputTensor], binary: memoryview, features: Sequence[str], meter: Meter
 ) -> Table:
-    limit_columns(Reading(meter=meter), sum(math.prod(each.shape[1:]) for each in tensors))
+    limit_columns(meter, sum(math.prod(each.shape[1:]) for each in tensors))
     matrices = []
     for number, tensor in enumerate(tensors):
         if not math.prod(tensor.shape):

@@ -75,10 +75,7 @@ class Registry:
         """By id, name or name@version. It blocks; on the event loop use `find`."""
         if entry := self.cached(tenant, ref):
             return entry
-        self.require_store()
-        model_id: str | None = ref
-        if named := _named(tenant, ref):
-            model_id = self.store.resolve([named])[named]
+        model_id = self._id_of(tenant, ref)
         if model_id and (entry := self.cached(tenant, model_id) or self._load(tenant, model_id)):
             return entry
         raise _not_found(ref)
@@ -148,9 +145,7 @@ class Registry:
         return self.get(tenant, row.id) if row else None
 
     def delete(self, tenant: str, ref: str) -> None:
-        self.require_store()
-        named = _named(tenant, ref)
-        model_id = self.store.resolve([named])[named] if named else ref
+        model_id = self._id_of(tenant, ref)
         if not model_id or not self.store.delete(tenant, model_id):
             raise _not_found(ref)
         self._forget({model_id})
@@ -178,6 +173,11 @@ class Registry:
     def close(self) -> None:
         self._closing.set()
         self.store.close()
+
+    def _id_of(self, tenant: str, ref: str) -> str | None:
+        self.require_store()
+        named = _named(tenant, ref)
+        return self.store.resolve([named])[named] if named else ref
 
     def _load(self, tenant: str, model_id: str) -> Entry | None:
         row = self.store.load(tenant, model_id)

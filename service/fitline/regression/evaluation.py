@@ -32,8 +32,9 @@ def evaluate(
         x = model.design.recode(rows.x, rows.levels)
         errors = predict(model, x) - rows.y
         for at in model.design.levels:
-            errors[x[:, at] < 0] = np.nan
-            unseen |= {at} if (x[:, at] < 0).any() else set()
+            if (new := x[:, at] < 0).any():
+                errors[new] = np.nan
+                unseen.add(at)
         known = np.isfinite(errors)
         skipped += len(rows) - int(known.sum())
         if not known.any():

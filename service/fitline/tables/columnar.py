@@ -14,10 +14,9 @@ import pyarrow.parquet as pq
 from fitline.errors import Malformed
 from fitline.limits import MB, Meter
 from fitline.tables.arrow_sizes import admit_file, admitted
-from fitline.tables.dialect import limit_columns
 from fitline.tables.options import Reading
 from fitline.tables.spool import scratch_full
-from fitline.tables.streams import Stream, buffer, limit_body
+from fitline.tables.streams import Stream, buffer, limit_body, limit_columns
 from fitline.tables.table import Table, block_rows, cells_of_frame, tidy, unnamed
 
 
@@ -25,7 +24,7 @@ def read_parquet(stream: Stream, reading: Reading) -> Iterator[Table]:
     """Parquet's index is at its end, so the whole upload goes to a scratch file first."""
     with _translated("Parquet"), _seekable(stream) as file:
         metadata = pq.read_metadata(file)
-        limit_columns(reading, metadata.num_columns)
+        limit_columns(reading.meter, metadata.num_columns)
         _admit_parquet(metadata, reading.meter)
         # Text that repeats stays one copy, however many rows it is on.
         texts = [at.path for at in metadata.schema if at.physical_type == "BYTE_ARRAY"]
@@ -86,7 +85,7 @@ def read_arrow(stream: Stream, reading: Reading) -> Iterator[Table]:
             batches = map(reader.get_batch, range(reader.num_record_batches))
         else:
             reader = batches = pa.ipc.open_stream(Stream(admitted(stream, meter), meter))
-        limit_columns(reading, len(reader.schema))
+        limit_columns(reading.meter, len(reader.schema))
         cells, declared = 0, _categorical(reader.schema)
         for batch in batches:
             cells += batch.num_rows * batch.num_columns

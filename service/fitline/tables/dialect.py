@@ -10,6 +10,7 @@ from fitline.errors import Refusal
 from fitline.tables.header import SAMPLE_ROWS, Header, find_header, is_comment, is_figure
 from fitline.tables.numbers import MISSING
 from fitline.tables.options import Reading
+from fitline.tables.streams import limit_columns
 from fitline.tables.table import fold, unnamed
 
 _SEPARATORS = "\t;|,"  # A tie goes to the earlier one: a comma may be a decimal mark.
@@ -65,13 +66,13 @@ def sniff(block: bytes, reading: Reading) -> Dialect:
     if block.find(b"\n") == len(block) - 1:
         _refuse_flattened(lines, separator, reading)
     if lines and separator != " " and '"' not in lines[0]:
-        limit_columns(reading, lines[0].count(separator) + 1)
+        limit_columns(reading.meter, lines[0].count(separator) + 1)
     numbered = list(split(lines, separator))
     if separator == " ":
         numbered = [(end, _rejoined(row)) for end, row in numbered]
     rows = [row for _, row in numbered]
     header = find_header(rows, reading)
-    limit_columns(reading, len(header.names))
+    limit_columns(reading.meter, len(header.names))
     skipped += numbered[header.first_row - 1][0] if header.first_row else 0
     # R's write.table has no name for its quoted row names.
     below = zip(rows[header.first_row :], lines[skipped - options.skip_rows :], strict=False)
@@ -95,10 +96,6 @@ def sniff(block: bytes, reading: Reading) -> Dialect:
         for name, cells in zip(header.names, columns or [set()] * len(header.names), strict=True)
     ]
     return Dialect(separator, header, skipped, decimal, numeric)
-
-
-def limit_columns(reading: Reading, count: int) -> None:
-    reading.meter.limits.enforce("max_columns", count, "Columns", "Send only those that you use")
 
 
 def _rejoined(row: list[str]) -> list[str]:

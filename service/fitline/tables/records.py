@@ -11,11 +11,10 @@ import polars as pl
 
 from fitline.errors import Malformed, Refusal, quote
 from fitline.limits import MB
-from fitline.tables.dialect import limit_columns
 from fitline.tables.jsontext import Span, Uncut, depth_of, limit_nesting, parse, parse_piece
 from fitline.tables.matrices import read_matrix
 from fitline.tables.options import Reading
-from fitline.tables.streams import Stream, buffer, count_byte, line_blocks
+from fitline.tables.streams import Stream, buffer, count_byte, limit_columns, line_blocks
 from fitline.tables.table import Cells, Table, cells_of, cells_of_frame, tidy
 from fitline.tables.threads import in_parallel
 
@@ -28,13 +27,13 @@ def read_data(data: Any, pointer: str, reading: Reading) -> list[Table]:
     if isinstance(data, Span):
         tables = list(in_parallel(partial(_from_piece, pointer, reading), data.pieces()))
         names = tuple(dict.fromkeys(chain.from_iterable(table.names for table in tables)))
-        limit_columns(reading, len(names))
+        limit_columns(reading.meter, len(names))
         return [table.with_columns(names) for table in tables]
     return [_from_records(data, pointer, reading)]
 
 
 def _from_columns(columns: dict[str, Any], pointer: str, reading: Reading) -> Table:
-    limit_columns(reading, len(columns))
+    limit_columns(reading.meter, len(columns))
     cells: list[Cells] = []
     for name, values in columns.items():
         place = f"{pointer}/{name}"
@@ -82,7 +81,7 @@ def _from_records(records: list[Any], pointer: str | None, reading: Reading) -> 
                 {"row": index},
             )
     keys = dict.fromkeys(chain.from_iterable(records))
-    limit_columns(reading, len(keys))
+    limit_columns(reading.meter, len(keys))
     buffer(reading.meter, 8 * len(keys) * len(records), "the table that the records fill")
     names = tuple(map(tidy, keys))
     if (
@@ -101,7 +100,7 @@ def _from_piece(pointer: str | None, reading: Reading, piece: bytes) -> Table:
     if len(piece) > MB // 16 and not reading.verbatim and (rows := _count_flat(piece)):
         try:
             first = parse(piece[1 : piece.index(b"}") + 1], reading.meter)
-            limit_columns(reading, len(first))
+            limit_columns(reading.meter, len(first))
             types = {key: _TYPES[type(value)] for key, value in first.items()}
             buffer(reading.meter, 8 * len(types) * rows, "the table that the records fill")
             frame = pl.read_json(piece, infer_schema_length=1, schema_overrides=types)
@@ -131,7 +130,7 @@ def read_lines(stream: Stream, reading: Reading) -> Iterator[Table]:
     names: tuple[str, ...] = ()
     for tables in in_parallel(partial(_from_lines, reading), _numbered_blocks(stream, reading)):
         names = tuple(dict.fromkeys(chain(names, *(table.names for table in tables))))
-        limit_columns(reading, len(names))
+        limit_columns(reading.meter, len(names))
         yield from (replace(table.with_columns(names), sparse=True) for table in tables)
 
 

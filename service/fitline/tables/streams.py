@@ -104,6 +104,10 @@ def limit_body(meter: Meter, size: int) -> None:
     meter.check()
 
 
+def limit_columns(meter: Meter, count: int) -> None:
+    meter.limits.enforce("max_columns", count, "Columns", "Send only those that you use")
+
+
 def buffer(meter: Meter, size: int, what: str) -> None:
     """Allow `size` bytes to be held and parsed at once, or refuse them."""
     meter.limits.enforce(

@@ -14,10 +14,9 @@ from python_calamine import CalamineError, CalamineWorkbook
 from fitline.arrays import Ints
 from fitline.errors import Malformed, Refusal, listing, quote, suggestion
 from fitline.limits import Meter
-from fitline.tables.dialect import limit_columns
 from fitline.tables.header import SAMPLE_ROWS, find_header, no_rows
 from fitline.tables.options import Reading
-from fitline.tables.streams import Stream, buffer, limit_body
+from fitline.tables.streams import Stream, buffer, limit_body, limit_columns
 from fitline.tables.table import Cells, Table, cells_of, fold, spell
 
 _CELL_REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]*[0-9]+"""
@@ -99,7 +98,7 @@ def _rows(book: CalamineWorkbook, name: str, reading: Reading) -> dict[int, list
     sheet = book.get_sheet_by_name(name)
     if sheet.start is None:
         return {}
-    limit_columns(reading, sheet.width)
+    limit_columns(reading.meter, sheet.width)
     return {
         number: [None if cell == "" else cell for cell in row] if "" in row else row
         for number, row in enumerate(sheet.iter_rows(), 1)

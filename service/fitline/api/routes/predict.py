@@ -6,7 +6,6 @@ from contextlib import closing
 from functools import partial
 from typing import IO
 
-import orjson
 from fastapi import APIRouter, Response
 
 from fitline.api.call import Call, Caller
@@ -27,6 +26,7 @@ from fitline.api.uploads import Upload
 from fitline.arrays import Floats
 from fitline.errors import Refusal
 from fitline.limits import MB, Meter
+from fitline.registry.record import to_json
 from fitline.registry.registry import Entry
 from fitline.regression.evaluation import evaluate
 from fitline.regression.prediction import Predictor
@@ -46,7 +46,6 @@ _TABLES: dict[str, Format] = {
     "application/vnd.apache.arrow.stream": "arrows",
 }
 _OFFERED = (JSON, *_TABLES)
-_dumps = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 # Work this small takes less time than handing it to a thread would.
 _INLINE_BYTES, _INLINE_WORK = 1 << 15, 1 << 21
 
@@ -111,16 +110,16 @@ def _as_json(entry: Entry, predictor: Predictor, tables: Iterable[Table]) -> Res
             **predictor(tables[0]),
             "warnings": predictor.notices(),
         }
-        return Response(_dumps(reply), media_type=JSON)
+        return json_reply(reply)
 
     def write(file: IO[bytes]) -> None:
-        file.write(b'{"model_id":%b' % _dumps(entry.model_id))
+        file.write(b'{"model_id":%b' % to_json(entry.model_id))
         for key in next(iter(results)):
             file.write(b',"%b":' % key.encode())
             for number, result in enumerate(results):
-                file.write((b"," if number else b"[") + _dumps(result[key])[1:-1])
+                file.write((b"," if number else b"[") + to_json(result[key])[1:-1])
             file.write(b"]")
-        file.write(b',"warnings":%b}' % _dumps(predictor.notices()))
+        file.write(b',"warnings":%b}' % to_json(predictor.notices()))
 
     with closing(Spool(map(predictor, tables), _size, 32 * MB)) as results:
         return file_reply(write, JSON, {})
