@@ -1,11 +1,17 @@
 """What earlier releases stored and exported still opens."""
 
+import gzip
+import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 from fitline.registry.record import FORMAT_VERSION
+from tests.fitting import codes, parameters
+from tests.registry.formats.every_option import OPTIONS
 from tests.registry.formats.write import sale
 from tests.servers import Server
 
@@ -41,3 +47,50 @@ def test_an_export_imports(folder, server):
     reply = server.http.post(f"/models?name={name}", content=(folder / "sales.json").read_bytes())
     assert reply.status_code == 201, reply.text
     assert_predicts_and_grows(server, name)
+
+
+@pytest.fixture(scope="module")
+def released(folder):
+    """The rows of the models that use every option, and their release's answers."""
+    return json.loads(gzip.decompress((folder / "every-option.json.gz").read_bytes()))
+
+
+@pytest.fixture(scope="module")
+def upgraded(folder, tmp_path_factory):
+    store = tmp_path_factory.mktemp("released") / "models.db"
+    store.write_bytes(gzip.decompress((folder / "every-option.db.gz").read_bytes()))
+    with Server(f"sqlite:///{store}") as server:
+        yield server
+
+
+def assert_answers_as_released(server, ref, rows, answers):
+    shown = server.http.get(f"/models/{ref}").json()
+    for member, value in answers["reply"].items():
+        assert member in ("model_id", "created_at", "name", "version") or shown[member] == value
+    predicted = server.predict(ref, data=rows["predicted"], interval=answers["interval"])
+    for member in answers["predicted"].keys() & {"predictions", "lower", "upper"}:
+        ours, theirs = (np.array(each[member], float) for each in (predicted, answers["predicted"]))
+        assert_allclose(ours, theirs, rtol=1e-12)
+    assert codes(predicted) == codes(answers["predicted"])
+    more = {"data": rows["appended"]}
+    evaluated = server.http.post(f"/models/{ref}/evaluate", json=more).json()
+    assert evaluated["metrics"] == pytest.approx(answers["evaluated"]["metrics"], rel=1e-9)
+    grown = server.http.post(f"/models/{ref}/rows", json=more).json()
+    assert grown["terms"] == answers["appended"]["terms"]
+    assert_allclose(parameters(grown), parameters(answers["appended"]), rtol=1e-7)
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_every_option_opens_from_a_store(upgraded, released, name):
+    answers = released["models"][name]
+    plot = upgraded.http.get(f"/models/{name}/plots/fit.svg")
+    assert plot.status_code == (422 if name == "no-sample" else 200)
+    assert_answers_as_released(upgraded, answers["reply"]["model_id"], released["rows"], answers)
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_every_option_opens_from_an_export(server, released, name):
+    answers = released["models"][name]
+    imported = server.http.post(f"/models?name=released-{name}", json=answers["export"])
+    assert imported.status_code == 201, imported.text
+    assert_answers_as_released(server, imported.json()["model_id"], released["rows"], answers)
