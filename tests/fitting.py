@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from fitline.fitting.append import append
+from fitline.fitting.train import train
 from fitline.limits import Meter
-from fitline.regression.appending import append
-from fitline.regression.options import FitOptions
-from fitline.regression.passes import Local
-from fitline.regression.prediction import Predictor
-from fitline.regression.training import train
+from fitline.model.predict import Predictor
+from fitline.options import FitOptions
 from fitline.tables.options import ReadOptions
+from fitline.tables.shards import OneShard
 from fitline.tables.table import Table, default_names
 
 
@@ -22,8 +22,8 @@ def table(x, y=None, weights=None):
 def source(x, y, weights=None, block=None):
     whole = table(x, y, weights)
     if block is None:
-        return Local(list(whole.blocks()))
-    return Local([whole.slice(first, block) for first in range(0, len(whole), block)])
+        return OneShard(list(whole.blocks()))
+    return OneShard([whole.slice(first, block) for first in range(0, len(whole), block)])
 
 
 def fit(x, y, weights=None, block=None, **options):

@@ -78,15 +78,15 @@ class Library(Side):
 
 
 def trainer(case, data):
-    from fitline.regression.options import FitOptions
-    from fitline.regression.passes import Local
-    from fitline.regression.training import train
+    from fitline.fitting.train import train
+    from fitline.options import FitOptions
+    from fitline.tables.shards import OneShard
     from fitline.tables.table import Table, default_names
 
     x, y = arrays(data.rows)
 
     def report():
         table = Table(default_names(x.shape[1]), x, named=False, beside={"y": y})
-        return train(Local(list(table.blocks())), FitOptions(**case.options)).report
+        return train(OneShard(list(table.blocks())), FitOptions(**case.options)).report
 
     return report

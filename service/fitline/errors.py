@@ -7,6 +7,8 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
+ROWS_LISTED = 100  # A warning gives the indices of this many rows.
+
 
 class Refusal(Exception):
     """A call that cannot be served. `detail` names the place and the remedy."""

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fitline.regression.wide import Wide
+from fitline.numerics.wide import Wide
 from tests.digits import digits, fitline_digits
 from tests.fitting import add_rows, fit, parameters
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fitline.regression.options import FitOptions
-from fitline.regression.splits import Split
+from fitline.options import FitOptions
+from fitline.passes.splits import Split
 from tests.fitting import add_rows, codes, fit, parameters, predict, problem
 
 seeds = st.integers(0, 10**6)

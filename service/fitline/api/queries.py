@@ -4,8 +4,8 @@ this module imports nothing heavy."""
 from pydantic import Field
 
 from fitline.limits import Meter
+from fitline.options import FitOptions
 from fitline.registry.names import Name
-from fitline.regression.options import FitOptions
 from fitline.tables.options import Reading, ReadOptions
 
 

@@ -7,9 +7,9 @@ from typing_extensions import TypedDict
 
 from fitline.api.queries import FitQuery, PredictQuery
 from fitline.errors import Notice
+from fitline.model.report import AllMetrics, Metrics, Report
+from fitline.options import Names
 from fitline.registry.names import Name
-from fitline.regression.options import Names
-from fitline.regression.report import AllMetrics, Metrics, Report
 from fitline.tables.jsontext import Span
 from fitline.tables.matrices import Matrix, read_matrix
 from fitline.tables.options import ReadOptions

@@ -15,11 +15,11 @@ from pydantic import ValidationError
 
 from fitline.api.queries import FitQuery
 from fitline.cli.terminal import Exit, Stop, progress
+from fitline.design.schema import HEAD_ROWS
 from fitline.errors import Refusal
+from fitline.fitting.train import train
 from fitline.limits import Limits, Meter
 from fitline.registry.record import encode
-from fitline.regression.schema import HEAD_ROWS
-from fitline.regression.training import train
 from fitline.tables.columns import text_of
 from fitline.tables.header import no_rows
 from fitline.tables.options import Reading
@@ -69,7 +69,7 @@ def _runner(
 
 @dataclass
 class Files:
-    """A `passes.Source`."""
+    """`Shards`, one for each file."""
 
     paths: list[str]
     reading: Reading
@@ -78,8 +78,7 @@ class Files:
     def __post_init__(self) -> None:
         self._passes = count(1)
 
-    @property
-    def shards(self) -> int:
+    def __len__(self) -> int:
         return len(self.paths)
 
     def head(self) -> Table:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from fitline.regression.model import Model
+from fitline.model.model import Model
 from fitline.tables.numbers import is_missing
 from fitline.tables.table import fold
 

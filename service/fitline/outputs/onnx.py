@@ -8,8 +8,8 @@ import numpy as np
 
 from fitline import __version__
 from fitline.errors import missing_extra
+from fitline.model.model import Model
 from fitline.outputs.formula import Formula, formula
-from fitline.regression.model import Model
 
 try:
     from onnx import NodeProto, TensorProto, helper, numpy_helper

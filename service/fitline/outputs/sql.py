@@ -1,7 +1,7 @@
 """A model as one SQL expression that SQLite and PostgreSQL both run."""
 
+from fitline.model.model import Model
 from fitline.outputs.formula import formula
-from fitline.regression.model import Model
 
 _GROUP = 50  # SQLite refuses a chain of 1,000 additions, so a long sum goes in brackets.
 _CLOCK = "'0123456789:.'"

@@ -10,8 +10,8 @@ from typing_extensions import TypedDict
 
 from fitline.arrays import pack
 from fitline.errors import Refusal
+from fitline.model.model import Model
 from fitline.registry.names import Name
-from fitline.regression.model import Model
 
 FORMAT_VERSION = 1
 

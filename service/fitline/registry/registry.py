@@ -15,11 +15,11 @@ from cachetools import LRUCache
 
 from fitline.errors import NotFound, Refusal, quote
 from fitline.limits import MB
+from fitline.model.model import Model
 from fitline.registry.database import unavailable
 from fitline.registry.record import decode, encode, to_json
 from fitline.registry.resolver import Resolver
 from fitline.registry.store import Draft, Named, Repeated, Store
-from fitline.regression.model import Model
 from fitline.settings import Settings
 
 _ID = re.compile(r"m_[0-9a-f]{32}")

@@ -6,13 +6,13 @@ import numpy as np
 import orjson
 from pydantic import ValidationError
 
+from fitline.design.design import Design, count_terms, with_gaps
+from fitline.design.rows import LARGEST
 from fitline.errors import Refusal
 from fitline.limits import Limits
+from fitline.model.model import Model, Sample
+from fitline.passes.summary import Summary
 from fitline.registry.record import decode, encode
-from fitline.regression.design import Design, count_terms, with_gaps
-from fitline.regression.model import Model, Sample
-from fitline.regression.rows import LARGEST
-from fitline.regression.summary import Summary
 from fitline.tables.columns import STYLES
 from fitline.tables.table import fold
 

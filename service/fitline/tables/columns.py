@@ -1,6 +1,5 @@
 """How a column's cells become numbers: decided once, by a survey, then replayed."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,11 +8,12 @@ import polars as pl
 
 from fitline.arrays import Flags, Floats
 from fitline.tables.dates import days_of, read_days, read_hours, read_iso
-from fitline.tables.numbers import is_blank, is_missing, read_numbers
-from fitline.tables.table import Cells, fold, spell, tidy
+from fitline.tables.numbers import is_blank, read_numbers
+from fitline.tables.table import Cells, spell
 
 Kind = Literal["number", "date", "time", "category"]
 Style = Literal[".", ",", "dmy", "mdy", "clock"]
+LevelCase = Literal["fold"]  # Which spellings of a level are one; see `levels.level_key`.
 STYLES: dict[Kind, tuple[Style, ...]] = {
     "number": (".", ","),
     "date": ("dmy", "mdy"),
@@ -28,6 +28,7 @@ class Column:
     style: Style | None = None  # None while no cell has told the styles of its kind apart.
     unit: str = ""  # Written beside each number.
     grouped: bool = False  # Some numbers had thousands marks.
+    level_case: LevelCase = "fold"
 
     @property
     def measure(self) -> str:
@@ -113,34 +114,3 @@ def _choice(
     # The larger reading takes the mark for thousands, which the fit must have seen.
     plausible = column.grouped | (np.abs(chosen) < np.abs(other))
     return np.where(plausible, chosen, np.nan) if style else np.nan
-
-
-def level_key(level: str) -> tuple[float, str]:
-    """Equal for spellings of one level, and in the order of levels: 2 before 10 before text."""
-    key = fold(level)
-    return (float(key) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) else np.inf, key)
-
-
-def read_levels(cells: Cells) -> tuple[Floats, tuple[str, ...]]:
-    """Each cell's position among the levels, NaN if it is missing; and the levels.
-
-    A level takes its most frequent spelling.
-    """
-    text = text_of(cells)
-    if len(text) == 1:
-        spellings, codes = [cell for cell in text if cell is not None], np.zeros(1, np.intp)
-    else:
-        spellings = text.drop_nulls().unique().sort().to_list()
-        positions = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64)
-        codes = positions.fill_null(len(spellings)).to_numpy()
-    counts = np.bincount(codes, minlength=len(spellings))[: len(spellings)]
-    found: dict[str, int] = {}
-    levels: list[str] = []
-    recode = np.full(len(spellings) + 1, np.nan)
-    for position in np.argsort(-counts, kind="stable").tolist():
-        level = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", tidy(spellings[position]))  # 3.0 is 3.
-        if not is_missing(level):
-            recode[position] = code = found.setdefault(fold(level), len(found))
-            if code == len(levels):
-                levels.append(level)
-    return recode[codes], tuple(levels)

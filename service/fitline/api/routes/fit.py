@@ -15,13 +15,13 @@ from fitline.api.replies import TEXT, model_reply
 from fitline.api.schemas import FitBody, ModelReply, MoreRowsBody, MoreRowsQuery
 from fitline.api.uploads import Upload
 from fitline.errors import Conflict
+from fitline.fitting.append import append
+from fitline.fitting.train import train
+from fitline.model.model import Model
 from fitline.registry.registry import Entry
 from fitline.registry.store import Outdated
-from fitline.regression.appending import append
-from fitline.regression.model import Model
-from fitline.regression.passes import Local
-from fitline.regression.training import train
 from fitline.tables.options import Reading
+from fitline.tables.shards import OneShard
 from fitline.tables.table import Table
 
 Options = TypeVar("Options", bound=BaseModel)
@@ -57,7 +57,7 @@ async def fit(call: Caller) -> Response:
 
     def make(intake: Intake[FitQuery]) -> Entry:
         options, tables = intake.read(FitBody, intake.options.reading(intake.meter))
-        model = train(Local(intake.kept(tables)), options.fit_options(), options, intake.meter)
+        model = train(OneShard(intake.kept(tables)), options.fit_options(), options, intake.meter)
         return call.services.registry.add(call.tenant, model, options.name, intake.attempt())
 
     return await create(call, FitQuery, make)
@@ -76,7 +76,7 @@ async def add_rows(ref: str, call: Caller) -> Response:
     def make(intake: Intake[MoreRowsQuery]) -> Entry:
         parent = registry.get(call.tenant, ref)
         options, tables = labelled_rows(intake, parent.model)
-        source = Local(intake.kept(tables))
+        source = OneShard(intake.kept(tables))
         while True:
             model = append(parent.model, source, options, intake.meter, options.target)
             newest = parent.model_id if ref == parent.name else None

@@ -28,9 +28,9 @@ from fitline.api.tensors import (
 from fitline.api.uploads import Upload
 from fitline.errors import Malformed, Refusal
 from fitline.limits import MB, Meter
+from fitline.model.predict import Predictor
 from fitline.registry.record import to_json
 from fitline.registry.registry import Entry
-from fitline.regression.prediction import Predictor
 from fitline.tables.options import ReadOptions
 from fitline.tables.streams import Stream
 

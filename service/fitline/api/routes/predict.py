@@ -26,10 +26,10 @@ from fitline.api.uploads import Upload
 from fitline.arrays import Floats
 from fitline.errors import Refusal
 from fitline.limits import MB, Meter
+from fitline.model.evaluate import evaluate
+from fitline.model.predict import Predictor
 from fitline.registry.record import to_json
 from fitline.registry.registry import Entry
-from fitline.regression.evaluation import evaluate
-from fitline.regression.prediction import Predictor
 from fitline.tables.options import Reading
 from fitline.tables.reader import is_document
 from fitline.tables.spool import Spool

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fitline.regression.model import Model
+from fitline.model.model import Model
 
 Plot = Literal["cost", "predicted", "fit", "residuals"]
 Format = Literal["png", "svg"]

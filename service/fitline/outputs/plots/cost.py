@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from fitline.arrays import Floats, Ints
+from fitline.model.report import Report
 from fitline.outputs.plots.canvas import Canvas
-from fitline.regression.report import Report
 
 _STRETCHES = 700  # About one for each column of pixels.
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

@@ -6,8 +6,8 @@ import numpy as np
 
 from fitline.arrays import Flags, Floats
 from fitline.errors import Refusal, listing, quote, suggestion
-from fitline.regression.model import Model
-from fitline.regression.prediction import predict
+from fitline.model.model import Model
+from fitline.model.predict import predict
 from fitline.tables.table import fold
 
 

@@ -8,9 +8,9 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
 from fitline.arrays import Flags, Floats
+from fitline.model.model import Model
 from fitline.outputs.plots.canvas import Canvas
 from fitline.outputs.plots.points import Points, find_feature, level_counts
-from fitline.regression.model import Model
 from fitline.tables.columns import Column
 
 _MOST_LEVELS = 15

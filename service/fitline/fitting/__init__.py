@@ -1,0 +1,1 @@
+"""From sums to a model. `train` names the stages."""

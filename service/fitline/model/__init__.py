@@ -1,0 +1,1 @@
+"""A fitted model, and the answers that it gives."""

@@ -1,0 +1,1 @@
+"""Arithmetic on arrays. Nothing here knows of tables or models."""

@@ -1,1 +1,0 @@
-"""Tables to models, and models to predictions. Knows no HTTP or SQL."""
