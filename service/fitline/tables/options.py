@@ -1,5 +1,6 @@
 """What a user can say about a file when its content leaves a doubt."""
 
+import codecs
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -7,12 +8,23 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from fitline.limits import Meter
 
+# Python lists these among its text encodings, but no file is saved in them.
+_NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
 
-def _text_codec(name: str) -> str:
+
+def text_codec(name: str) -> str | None:
+    """Python's own name for a text encoding, or None if it knows no such encoding."""
     try:
         b"    ".decode(name, "ignore")
+        codec = codecs.lookup(name).name
     except (LookupError, ValueError):
-        raise ValueError("expected a text encoding such as utf-8, cp1252 or gb18030") from None
+        return None
+    return None if codec in _NOT_FOR_FILES else codec
+
+
+def _known_encoding(name: str) -> str:
+    if text_codec(name) is None:
+        raise ValueError("expected a text encoding such as utf-8, cp1252 or gb18030")
     return name
 
 
@@ -25,7 +37,7 @@ class ReadOptions(BaseModel):
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is the 1st of February.")
-    encoding: Annotated[str, AfterValidator(_text_codec)] | None = Field(
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = Field(
         None, description="The encoding of a text file."
     )
     skip_rows: int = Field(0, ge=0, le=10_000, description="Lines to skip at the top of the file.")
@@ -45,3 +57,4 @@ class Reading:
     as_text: tuple[str, ...] = ()  # Columns in which 007 is not 7.
     aligned: bool = False  # Each row gets an answer, so a row of empty cells counts too.
     verbatim: bool = False  # Keep every cell as written, to hand it back.
+    charset: str | None = None  # What the request's Content-Type declares.

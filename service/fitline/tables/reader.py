@@ -9,7 +9,7 @@ from fitline.tables.delimited import read_delimited
 from fitline.tables.header import no_rows
 from fitline.tables.options import Reading
 from fitline.tables.records import read_lines
-from fitline.tables.streams import Stream, as_utf8, gunzip
+from fitline.tables.streams import GZIP_MAGIC, Stream, as_utf8, decompress
 from fitline.tables.table import Table
 
 _PEEK = 1 << 18
@@ -40,8 +40,8 @@ def open_data(chunks: Iterable[bytes], reading: Reading) -> bytes | Iterator[Tab
     """The text of a JSON document, which may hold options too; or the blocks of any other file."""
     stream = Stream(chunks, reading.meter)
     for _ in range(2):  # A .gz file may also travel with Content-Encoding: gzip.
-        if stream.peek(2) == b"\x1f\x8b":
-            stream = Stream(gunzip(stream), reading.meter)
+        if stream.peek(2) == GZIP_MAGIC:
+            stream = Stream(decompress(stream), reading.meter)
     if read := _binary_reader(stream.peek(8)):
         return numbered(read(stream, reading))
     stream = Stream(as_utf8(stream, reading), reading.meter)

@@ -9,15 +9,19 @@ from functools import partial
 
 import chardet
 import numpy as np
-from isal import igzip, isal_zlib
+from isal import igzip_lib, isal_zlib
 
 from fitline.errors import Malformed, Refusal
 from fitline.limits import MB, Meter
-from fitline.tables.options import Reading
+from fitline.tables.options import Reading, text_codec
 
 BLOCK_BYTES = 4 * MB
+GZIP_MAGIC = b"\x1f\x8b"
+_PACKED_BYTES = MB // 8
 # A table has too few words to tell one legacy encoding from another, so the rest must be named.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Clients declare these whatever the file holds, and the content shows them anyway.
+_ROUTINE_CHARSETS = (*_ENCODINGS, "ascii", "iso8859-1")
 
 
 class Stream(io.BufferedIOBase):
@@ -124,21 +128,39 @@ def count_byte(data: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
-def gunzip(stream: Stream) -> Iterator[bytes]:
+def decompress(stream: Stream) -> Iterator[bytes]:
+    """Unpack gzip or zlib data (HTTP's "deflate") in pieces of at most a megabyte."""
     try:
-        with igzip.IGzipFile(fileobj=stream) as file:
-            yield from iter(lambda: file.read(MB), b"")
-    except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:
+        while stream.peek(1):  # Concatenated files are one gzip file.
+            yield from _decompress_member(stream)
+    except (EOFError, isal_zlib.error) as error:
         raise Malformed(
             "malformed_gzip",
-            f"The gzip data is damaged or cut short ({error}). "
+            f"The compressed data is damaged or cut short ({error}). "
             "With curl, send it with --data-binary, not -d.",
         ) from None
 
 
+def _decompress_member(stream: Stream) -> Iterator[bytes]:
+    is_gzip = stream.peek(2) == GZIP_MAGIC
+    unpacker = igzip_lib.IgzipDecompressor(
+        igzip_lib.DECOMP_GZIP if is_gzip else igzip_lib.DECOMP_ZLIB
+    )
+    while not unpacker.eof:
+        packed = b""
+        if unpacker.needs_input and not (packed := stream.read(_PACKED_BYTES)):
+            raise EOFError("it ends before its end marker")
+        yield unpacker.decompress(packed, MB)
+    stream.unread(unpacker.unused_data)
+    while padding := stream.read(_PACKED_BYTES):  # Tape archivers pad a file with zeros.
+        if rest := padding.lstrip(b"\0"):
+            stream.unread(rest)
+            break
+
+
 def as_utf8(stream: Stream, reading: Reading) -> Iterator[bytes]:
     """Text in UTF-8. The first part that is not plain ASCII shows the encoding."""
-    encoding = reading.options.encoding
+    encoding = reading.options.encoding or _declared_encoding(stream, reading.charset)
     wide = b"\0" in stream.peek(4)
     for chunk in () if encoding or wide else stream.chunks():
         if not chunk.isascii():
@@ -163,6 +185,15 @@ def as_utf8(stream: Stream, reading: Reading) -> Iterator[bytes]:
             "Save it as UTF-8, "
             "or name its encoding, as in encoding=cp1252 or encoding=gb18030.",
         ) from None
+
+
+def _declared_encoding(stream: Stream, charset: str | None) -> str | None:
+    """The request's charset, if it is known, tells something, and no byte order mark denies it."""
+    name = text_codec(charset) if charset else None
+    marks = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    if name in _ROUTINE_CHARSETS or stream.peek(3).startswith(marks):
+        return None
+    return name
 
 
 def line_blocks(stream: Stream, meter: Meter, quoted: bool) -> Iterator[bytes]:
