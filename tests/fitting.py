@@ -14,9 +14,9 @@ from fitline.tables.table import Table, default_names
 
 def table(x, y=None, weights=None):
     x = np.asarray(x, dtype=float).reshape(len(x), -1)
-    beside = {"y": y, "sample_weight": weights}
-    beside = {key: np.asarray(at, dtype=float) for key, at in beside.items() if at is not None}
-    return Table(default_names(x.shape[1]), x, named=False, pointer="/X", beside=beside)
+    labels = {"y": y, "sample_weight": weights}
+    labels = {key: np.asarray(at, dtype=float) for key, at in labels.items() if at is not None}
+    return Table(default_names(x.shape[1]), x, named=False, pointer="/X", labels=labels)
 
 
 def source(x, y, weights=None, block=None):

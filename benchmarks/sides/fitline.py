@@ -86,7 +86,7 @@ def trainer(case, data):
     x, y = arrays(data.rows)
 
     def report():
-        table = Table(default_names(x.shape[1]), x, named=False, beside={"y": y})
+        table = Table(default_names(x.shape[1]), x, named=False, labels={"y": y})
         return train(OneShard(list(table.blocks())), FitOptions(**case.options)).report
 
     return report

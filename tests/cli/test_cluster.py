@@ -132,7 +132,7 @@ def test_a_worker_killed_in_mid_run_changes_nothing(server, whole, shards, tmp_p
         with Client(address, timeout=90) as client:
             client.wait_for_workers(2, timeout=90)
             # With its imports done, neither is so slow that the other takes all the files.
-            client.run(exec, "import fitline.cli.shards, fitline.tables.columnar")
+            client.run(exec, "import fitline.cli.shards, fitline.tables.formats.arrow")
         model = run_json(server, "fit", shards, *FLAGS, "--scheduler", address)
         assert model["columns"][2]["levels"] == ["east", "north", "south", "west"]
         assert (victim.poll(), survivor.poll()) == (-9, None)

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fitline.tables.dates import read_days, read_hours
-from fitline.tables.numbers import read_numbers
+from fitline.tables.cells.dates import read_days, read_hours
+from fitline.tables.cells.numbers import read_numbers
 from tests.fitting import codes
 
 LAYOUTS = {

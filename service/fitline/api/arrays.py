@@ -3,8 +3,8 @@
 from fitline.api.schemas import LabelledBody, RowsBody
 from fitline.errors import Refusal
 from fitline.limits import Meter
-from fitline.tables.header import no_rows
-from fitline.tables.matrices import Matrix
+from fitline.tables.formats.header import no_rows
+from fitline.tables.formats.matrices import Matrix
 from fitline.tables.streams import limit_columns
 from fitline.tables.table import Cells, Table, default_names, tidy
 
@@ -33,9 +33,9 @@ def array_table(body: RowsBody, meter: Meter) -> Table:
     if isinstance(body, LabelledBody):
         if body.y is None:
             raise Refusal("missing_data", "`X` needs `y`: one target value for each row.")
-        table.beside["y"] = _vector("y", body.y, table)
+        table.labels["y"] = _vector("y", body.y, table)
         if body.sample_weight is not None:
-            table.beside["sample_weight"] = _vector("sample_weight", body.sample_weight, table)
+            table.labels["sample_weight"] = _vector("sample_weight", body.sample_weight, table)
     return table
 
 

@@ -16,10 +16,17 @@ from fitline.api.schemas import RowsBody
 from fitline.errors import Refusal, quote
 from fitline.limits import MB, Meter
 from fitline.registry.registry import Attempt
-from fitline.tables.jsontext import Span, Uncut, depth_of, limit_nesting, parse, parse_lazily
+from fitline.tables.formats.jsontext import (
+    Span,
+    Uncut,
+    depth_of,
+    limit_nesting,
+    parse,
+    parse_lazily,
+)
+from fitline.tables.formats.records import read_data
 from fitline.tables.options import Reading
 from fitline.tables.reader import numbered, open_data
-from fitline.tables.records import read_data
 from fitline.tables.spool import Spool
 from fitline.tables.streams import Stream
 from fitline.tables.table import Table

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from fitline.errors import Refusal, quote, suggestion
 from fitline.registry.record import to_json
-from fitline.tables.jsontext import Span
+from fitline.tables.formats.jsontext import Span
 
 PROBLEM = "application/problem+json"
 _HEADERS = {

@@ -10,8 +10,8 @@ from fitline.errors import Notice
 from fitline.model.report import AllMetrics, Metrics, Report
 from fitline.options import Names
 from fitline.registry.names import Name
-from fitline.tables.jsontext import Span
-from fitline.tables.matrices import Matrix, read_matrix
+from fitline.tables.formats.jsontext import Span
+from fitline.tables.formats.matrices import Matrix, read_matrix
 from fitline.tables.options import ReadOptions
 
 

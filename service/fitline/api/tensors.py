@@ -14,9 +14,9 @@ from fitline.api.intake import validated
 from fitline.arrays import Floats
 from fitline.errors import Malformed, Refusal, listing, quote
 from fitline.limits import Meter
-from fitline.tables.header import no_rows
-from fitline.tables.jsontext import Span, Uncut, parse, parse_lazily
-from fitline.tables.matrices import Matrix, read_matrix
+from fitline.tables.formats.header import no_rows
+from fitline.tables.formats.jsontext import Span, Uncut, parse, parse_lazily
+from fitline.tables.formats.matrices import Matrix, read_matrix
 from fitline.tables.streams import limit_columns
 from fitline.tables.table import Cells, Table, cells_of, default_names
 

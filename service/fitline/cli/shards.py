@@ -20,8 +20,8 @@ from fitline.errors import Refusal
 from fitline.fitting.train import train
 from fitline.limits import Limits, Meter
 from fitline.registry.record import encode
-from fitline.tables.columns import text_of
-from fitline.tables.header import no_rows
+from fitline.tables.cells.columns import text_of
+from fitline.tables.formats.header import no_rows
 from fitline.tables.options import Reading
 from fitline.tables.reader import open_data
 from fitline.tables.table import Cells, Table

@@ -11,7 +11,7 @@ import numpy as np
 from fitline.arrays import Floats, Ints, long_rows
 from fitline.design.features import Levels
 from fitline.numerics.wide import Wide
-from fitline.tables.table import fold
+from fitline.tables.table import match_key
 
 GAP = -1
 Factor = tuple[int, int]  # A feature, and its power, its level's position, or GAP.
@@ -55,7 +55,7 @@ class Design:
     @cached_property
     def _codes(self) -> dict[int, dict[str, int]]:
         return {
-            at: {fold(level): code for code, level in enumerate(levels)}
+            at: {match_key(level): code for code, level in enumerate(levels)}
             for at, levels in self.levels.items()
         }
 
@@ -68,7 +68,7 @@ class Design:
         )
 
     def code(self, feature: int, level: str) -> int | None:
-        return self._codes[feature].get(fold(level))
+        return self._codes[feature].get(match_key(level))
 
     def recode(self, x: Floats, levels: Levels) -> Floats:
         """`x` with positions among `levels` turned into this design's; -1 for an unseen level."""

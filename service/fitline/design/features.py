@@ -8,10 +8,10 @@ import numpy as np
 
 from fitline.arrays import Flags, Floats
 from fitline.errors import Refusal, listing
-from fitline.tables.columns import Column, read_values
-from fitline.tables.levels import read_levels
+from fitline.tables.cells.columns import Column, read_values
+from fitline.tables.cells.levels import read_levels
+from fitline.tables.cells.survey import chosen_style
 from fitline.tables.options import ReadOptions
-from fitline.tables.survey import chosen_style
 from fitline.tables.table import Cells, Table
 
 _KIND = attrgetter("kind")
@@ -22,7 +22,7 @@ Levels = dict[int, tuple[str, ...]]  # By feature; such a feature's numbers are 
 class Features:
     x: Floats  # [rows, features]; NaN where there is no value.
     levels: Levels = field(default_factory=dict)
-    strays: dict[int, Flags] = field(default_factory=dict)  # Cells that could not be read.
+    unreadable: dict[int, Flags] = field(default_factory=dict)  # Cells that could not be read.
 
 
 def aligned(table: Table, names: tuple[str, ...], target: str) -> tuple[Table, Sequence[int]]:
@@ -45,9 +45,9 @@ def aligned(table: Table, names: tuple[str, ...], target: str) -> tuple[Table, S
 
 
 def read_features(
-    table: Table, positions: Sequence[int], columns: Sequence[Column], later: ReadOptions | None
+    table: Table, positions: Sequence[int], columns: Sequence[Column], after_fit: ReadOptions | None
 ) -> Features:
-    """`later` is for rows sent to a fitted model, which may spell numbers in their own way."""
+    """`after_fit` is for rows sent to a fitted model, which may spell numbers in their own way."""
     matrix = table.cells
     if not isinstance(matrix, tuple) and set(map(_KIND, columns)) == {"number"}:
         span = range(positions[0], positions[-1] + 1)
@@ -59,17 +59,19 @@ def read_features(
         if column.kind == "category":
             features.x[:, at], features.levels[at] = read_levels(table.column(position))
             continue
-        features.x[:, at], strays = read_column(table, table.column(position), column, later)
-        if strays is not None:
-            features.strays[at] = strays
+        features.x[:, at], unreadable = read_column(
+            table, table.column(position), column, after_fit
+        )
+        if unreadable is not None:
+            features.unreadable[at] = unreadable
     return features
 
 
 def read_column(
-    table: Table, cells: Cells, column: Column, later: ReadOptions | None
+    table: Table, cells: Cells, column: Column, after_fit: ReadOptions | None
 ) -> tuple[Floats, Flags | None]:
-    if later is None:
+    if after_fit is None:
         return read_values(cells, column)
-    if style := chosen_style(column.kind, later):
+    if style := chosen_style(column.kind, after_fit):
         return read_values(cells, replace(column, style=style))
     return read_values(cells, column, lenient=True, file_decimal=table.decimal)

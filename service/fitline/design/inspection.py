@@ -26,7 +26,7 @@ def reader_from_first_rows(
 ) -> RowReader:
     """A quick guess. This call, or the reader later, raises `Misread` if it may be wrong."""
     head = shards.head().slice(0, HEAD_ROWS)
-    if head.beside:
+    if head.labels:
         return RowReader(array_schema(head, options, read_options), missing)
     surveys = survey_tables([head], options)
     if not options.features and nearly_empty(surveys.values()):
@@ -39,7 +39,7 @@ def reader_from_all_rows(
 ) -> RowReader:
     """The last word, at the cost of a pass over the table."""
     head = shards.head().slice(0, HEAD_ROWS)
-    if head.beside:
+    if head.labels:
         return RowReader(array_schema(head, options, read_options), missing)
     surveys = add_surveys(shards.map(partial(_survey, options)))
     return _reader(head, surveys, options, read_options, missing)

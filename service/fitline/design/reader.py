@@ -16,7 +16,7 @@ from fitline.tables.table import Table
 class RowReader:
     schema: Schema
     missing: Policy
-    later: ReadOptions | None = None  # Set for rows sent to a fitted model.
+    after_fit: ReadOptions | None = None  # Set for rows sent to a fitted model.
     keys: tuple[str, ...] = ()  # All that the records were found to have.
     notices: tuple[Notice, ...] = ()  # What the user should know of how the columns are read.
     # The first blocks' rows, for the next pass. Holding the table keeps its id from being reused.
@@ -30,7 +30,7 @@ class RowReader:
             if known := self._known.get(id(table)):
                 yield known[1]
                 continue
-            result = read_rows(self._complete(table), self.schema, self.missing, self.later)
+            result = read_rows(self._complete(table), self.schema, self.missing, self.after_fit)
             self._room -= 8 * len(table) * len(table.names)
             if self._room > 0:
                 self._known[id(table)] = table, result

@@ -12,7 +12,7 @@ from fitline.design.features import Levels, aligned, read_column, read_features
 from fitline.design.missing import FILLING, MissingCounts, Policy
 from fitline.design.schema import Schema
 from fitline.errors import ROWS_LISTED, Misread, Refusal, quote
-from fitline.tables.columns import Column, text_of
+from fitline.tables.cells.columns import Column, text_of
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Cells, Table
 
@@ -41,24 +41,24 @@ class Rows:
 
 
 def read_rows(
-    table: Table, schema: Schema, missing: Policy, later: ReadOptions | None = None
+    table: Table, schema: Schema, missing: Policy, after_fit: ReadOptions | None = None
 ) -> tuple[Rows, MissingCounts]:
     names = tuple(column.name for column in schema.features)
-    if later is None:
+    if after_fit is None:
         positions = table.find(names)
     else:
         table, found = aligned(table, names, schema.target.name)
         positions = list(found)
-    features = read_features(table, positions, schema.features, later)
-    for at, strays in features.strays.items():
-        raise _stray(table, table.column(positions[at]), schema.features[at], strays)
+    features = read_features(table, positions, schema.features, after_fit)
+    for at, unreadable in features.unreadable.items():
+        raise _unreadable_cell(table, table.column(positions[at]), schema.features[at], unreadable)
     if isinstance(table.cells, tuple):
         _refuse_totals(table)
-    y = _label(table, "y", schema.target, names, later)
+    y = _label(table, "y", schema.target, names, after_fit)
     weight = schema.weight
-    if table.beside:  # Arrays bring their own weights, or none.
-        weight = (weight or Column("sample_weight")) if "sample_weight" in table.beside else None
-    weights = _label(table, "sample_weight", weight, names, later) if weight else None
+    if table.labels:  # Arrays bring their own weights, or none.
+        weight = (weight or Column("sample_weight")) if "sample_weight" in table.labels else None
+    weights = _label(table, "sample_weight", weight, names, after_fit) if weight else None
     rows = Rows(features.x, features.levels, y, weights)
     flat = rows.x.ravel("K")
     if weights is None and flat @ flat + y @ y < LARGEST**2:  # False for NaN too.
@@ -68,21 +68,23 @@ def read_rows(
 
 
 def _label(
-    table: Table, key: str, column: Column, features: tuple[str, ...], later: ReadOptions | None
+    table: Table, key: str, column: Column, features: tuple[str, ...], after_fit: ReadOptions | None
 ) -> Floats:
     cells = (
-        table.beside[key] if table.beside else table.column(table.find([column.name], features)[0])
+        table.labels[key] if table.labels else table.column(table.find([column.name], features)[0])
     )
-    values, strays = read_column(table, cells, column, later)
-    if strays is not None:
-        raise _stray(table, cells, column, strays, f"/{key}" if table.beside else None)
+    values, unreadable = read_column(table, cells, column, after_fit)
+    if unreadable is not None:
+        raise _unreadable_cell(
+            table, cells, column, unreadable, f"/{key}" if table.labels else None
+        )
     return values
 
 
-def _stray(
-    table: Table, cells: Cells, column: Column, strays: Flags, pointer: str | None = None
+def _unreadable_cell(
+    table: Table, cells: Cells, column: Column, unreadable: Flags, pointer: str | None = None
 ) -> Refusal:
-    row = int(np.argmax(strays))
+    row = int(np.argmax(unreadable))
     value = text_of(cells[row : row + 1])[0]
     option = {"number": "decimal=. or decimal=,", "date": "day_first=true or day_first=false"}
     settle = (
@@ -121,7 +123,7 @@ def _screen(
     values = np.column_stack([rows.x, *labels])
 
     def place(row: int, at: int) -> str:
-        pointers = dict(enumerate((f"/{key}" for key in table.beside), rows.x.shape[1]))
+        pointers = dict(enumerate((f"/{key}" for key in table.labels), rows.x.shape[1]))
         return table.place(row, pointers.get(at))
 
     counted = np.ones((len(rows), 1), bool) if rows.weights is None else rows.weights[:, None] != 0

@@ -9,11 +9,11 @@ import numpy as np
 
 from fitline.errors import Misread, Notice, Refusal, listing, quote
 from fitline.options import FitOptions
-from fitline.tables.columns import Column, native, text_of
-from fitline.tables.levels import read_levels
+from fitline.tables.cells.columns import Column, native, text_of
+from fitline.tables.cells.levels import read_levels
+from fitline.tables.cells.survey import Survey, infer_column, survey
 from fitline.tables.options import ReadOptions
-from fitline.tables.survey import Survey, settle, survey
-from fitline.tables.table import Cells, Table, fold, unnamed
+from fitline.tables.table import Cells, Table, match_key, unnamed
 
 HEAD_ROWS = 10_000  # Free text and row indices are judged on this many rows.
 _PANDAS_INDEX = re.compile(r"Unnamed: 0.*|__index_level_\d+__")
@@ -46,7 +46,9 @@ class Schema:
 
 def survey_tables(tables: Iterable[Table], options: FitOptions) -> Surveys:
     wanted = options.features and {
-        fold(name) for name in (*options.features, options.target, options.weight_column) if name
+        match_key(name)
+        for name in (*options.features, options.target, options.weight_column)
+        if name
     }
 
     def one(table: Table) -> Surveys:
@@ -54,7 +56,7 @@ def survey_tables(tables: Iterable[Table], options: FitOptions) -> Surveys:
         surveys = {}
         for at, name in enumerate(table.names):
             seen[name] += 1
-            used = not wanted or fold(name) in wanted
+            used = not wanted or match_key(name) in wanted
             surveys[name, seen[name]] = survey(table.column(at), table) if used else Survey()
         return surveys
 
@@ -78,7 +80,7 @@ def array_schema(table: Table, options: FitOptions, read_options: ReadOptions) -
     def number(name: str, cells: Cells) -> Column:
         if isinstance(cells, np.ndarray):
             return Column(name)
-        found = settle(name, survey(cells, table), read_options, None)
+        found = infer_column(name, survey(cells, table), read_options, None)
         return found if found.style or found.kind in ("date", "time") else Column(name, style=".")
 
     categories = set(table.find(options.categorical)) if options.categorical else set()
@@ -88,9 +90,9 @@ def array_schema(table: Table, options: FitOptions, read_options: ReadOptions) -
         for name in [table.names[at]]
     )
     target = options.target or ("target" if "y" in table.names else "y")
-    weights = table.beside.get("sample_weight")
+    weights = table.labels.get("sample_weight")
     weight = None if weights is None else number("sample_weight", weights)
-    return Schema(features, number(target, table.beside["y"]), weight)
+    return Schema(features, number(target, table.labels["y"]), weight)
 
 
 def table_schema(
@@ -110,7 +112,7 @@ def table_schema(
     def column(at: int) -> Column:
         if at in categories or (names[at] in head.categorical and at not in roles):
             return Column(names[at], "category")
-        return settle(names[at], found[at], read_options, head.decimal)
+        return infer_column(names[at], found[at], read_options, head.decimal)
 
     roles = head.find(
         [name for name in (options.target, options.weight_column) if name is not None]
@@ -192,7 +194,7 @@ def _is_free_text(cells: Cells) -> bool:
 
 def _is_index(head: Table, at: int) -> bool:
     """Distinct whole numbers under a name such as `id`, or a long count in the first column."""
-    name = fold(re.sub(r"(?<=[a-z])I[dD]$", " id", head.names[at]))
+    name = match_key(re.sub(r"(?<=[a-z])I[dD]$", " id", head.names[at]))
     by_pandas, by_name = _PANDAS_INDEX.fullmatch(head.names[at]), _INDEX_NAME.fullmatch(name)
     if not (by_pandas or by_name) and (at or len(head) < 50 or _AXIS_NAME.fullmatch(name)):
         return False

@@ -13,7 +13,7 @@ from fitline.model.model import Model
 from fitline.model.predict import predict
 from fitline.model.report import Metrics
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Table, fold
+from fitline.tables.table import Table, match_key
 
 
 @np.errstate(all="ignore")
@@ -27,7 +27,7 @@ def evaluate(
     weight = mean = deviation = squared = absolute = 0.0
     low, high = np.inf, -np.inf
     for table in tables:
-        if schema.weight and fold(schema.weight.name) not in map(fold, table.names):
+        if schema.weight and match_key(schema.weight.name) not in map(match_key, table.names):
             schema = replace(schema, weight=None)
         rows, more = read_rows(table, schema, missing, options)
         gaps += more

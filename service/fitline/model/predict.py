@@ -81,7 +81,7 @@ class Predictor:
         values = predict(model, x)
         inside = (x >= model.low) & (x <= model.high)
         if np.count_nonzero(inside) < inside.size:
-            self._explain(table, list(positions), x, features.strays, ~inside, values)
+            self._explain(table, list(positions), x, features.unreadable, ~inside, values)
         if self._interval is None or model.uncertainty is None:
             return {"predictions": values}
         known = model.uncertainty

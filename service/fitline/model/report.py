@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from fitline.arrays import Floats
 from fitline.errors import Notice
-from fitline.tables.columns import Kind
+from fitline.tables.cells.columns import Kind
 
 Vector = Annotated[Floats, WithJsonSchema({"type": "array", "items": {"type": "number"}})]
 

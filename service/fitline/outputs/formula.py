@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from fitline.model.model import Model
-from fitline.tables.numbers import is_missing
-from fitline.tables.table import fold
+from fitline.tables.cells.numbers import is_missing
+from fitline.tables.table import match_key
 
 _TRUTH = {"true": "1", "false": "0"}
 
@@ -38,7 +38,7 @@ def formula(model: Model) -> Formula:
 
 
 def _lookup(levels: tuple[str, ...], effects: list[float]) -> dict[str, float]:
-    """No runtime can `fold` text, so list the likely spellings of each level."""
+    """No runtime can compute `match_key`, so list the likely spellings of each level."""
     found = {
         spelling: effect
         for level, effect in zip(levels, effects, strict=True)
@@ -46,13 +46,16 @@ def _lookup(levels: tuple[str, ...], effects: list[float]) -> dict[str, float]:
     }
     # A flag is true in one database and 1 in the next.
     for twins in (_TRUTH, {digit: word for word, digit in _TRUTH.items()}):
-        if set(map(fold, levels)) <= twins.keys():
-            found |= {twins[fold(level)]: found[level] for level in levels}
+        if set(map(match_key, levels)) <= twins.keys():
+            found |= {twins[match_key(level)]: found[level] for level in levels}
     return found
 
 
 def _spellings(level: str) -> list[str]:
     if re.fullmatch(r"-?[0-9]+", level):
         return [level, f"{level}.0", f"{level}.00"]
-    cases = (level.lower(), level.upper(), level.title(), level.capitalize(), fold(level))
-    return [level, *(case for case in cases if fold(case) == fold(level) and not is_missing(case))]
+    cases = (level.lower(), level.upper(), level.title(), level.capitalize(), match_key(level))
+    return [
+        level,
+        *(case for case in cases if match_key(case) == match_key(level) and not is_missing(case)),
+    ]

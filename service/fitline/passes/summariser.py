@@ -17,8 +17,8 @@ from fitline.limits import Meter
 from fitline.numerics.wide import Wide, power_of_two
 from fitline.passes.gram import cross_products, safe_factor, wide_cross_products
 from fitline.passes.summary import Extent, Part, Summary
-from fitline.tables.levels import level_order
-from fitline.tables.table import fold
+from fitline.tables.cells.levels import level_order
+from fitline.tables.table import match_key
 
 _SMALL = 20_000  # Cells for which extra digits cost next to nothing.
 
@@ -199,4 +199,6 @@ def _present(rows: Rows) -> Levels:
 def _union(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
     if set(old).issuperset(new):
         return old
-    return tuple(sorted({fold(level): level for level in (*new, *old)}.values(), key=level_order))
+    return tuple(
+        sorted({match_key(level): level for level in (*new, *old)}.values(), key=level_order)
+    )

@@ -13,8 +13,8 @@ from fitline.limits import Limits
 from fitline.model.model import Model, Sample
 from fitline.passes.summary import Summary
 from fitline.registry.record import decode, encode
-from fitline.tables.columns import STYLES
-from fitline.tables.table import fold
+from fitline.tables.cells.columns import STYLES
+from fitline.tables.table import match_key
 
 
 def verify(model: Model, limits: Limits) -> None:
@@ -95,7 +95,7 @@ def _verify_design(design: Design, model: Model, limits: Limits, place: str) -> 
     }
     _require(set(design.levels) == categories, f"{place}/levels")
     _require(
-        all(len(set(map(fold, each))) == len(each) for each in design.levels.values()),
+        all(len(set(map(match_key, each))) == len(each) for each in design.levels.values()),
         f"{place}/levels",
     )
     _require(_finite(design.centre, width) and _finite(design.scale, width), f"{place}/centre")

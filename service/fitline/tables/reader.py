@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fitline.errors import Malformed, Refusal
-from fitline.tables.delimited import read_delimited
-from fitline.tables.header import no_rows
+from fitline.tables.formats.delimited import read_delimited
+from fitline.tables.formats.header import no_rows
+from fitline.tables.formats.records import read_lines
 from fitline.tables.options import Reading
-from fitline.tables.records import read_lines
 from fitline.tables.streams import GZIP_MAGIC, Stream, as_utf8, decompress
 from fitline.tables.table import Table
 
@@ -65,11 +65,11 @@ def open_data(chunks: Iterable[bytes], reading: Reading) -> bytes | Iterator[Tab
 def _binary_reader(magic: bytes) -> Any:
     # These readers are imported at first use, which keeps them out of start-up time.
     if magic.startswith(b"PK\x03\x04"):
-        from fitline.tables.workbook import read_workbook
+        from fitline.tables.formats.workbook import read_workbook
 
         return read_workbook
     if re.match(rb"PAR1[\x00-\x1f]|ARROW1\0|\xff{4}", magic):
-        from fitline.tables.columnar import read_arrow, read_parquet
+        from fitline.tables.formats.arrow import read_arrow, read_parquet
 
         return read_parquet if magic.startswith(b"PAR1") else read_arrow
     if magic[:4] in _UNREAD:

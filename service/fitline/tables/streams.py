@@ -51,7 +51,7 @@ class Stream(io.BufferedIOBase):
             if end:
                 self.unread(chunk[end:])
                 break
-            buffer(self._meter, length := length + len(chunk), "one line")
+            limit_buffer(self._meter, length := length + len(chunk), "one line")
         return b"".join(parts)
 
     def _take(self, size: int) -> list[bytes]:
@@ -85,7 +85,7 @@ class Stream(io.BufferedIOBase):
         """All that is left, for a format that cannot be read in parts."""
         text = io.BytesIO()  # Grown while the rest arrives; joining afterwards would add its time.
         for chunk in self.chunks():
-            buffer(self._meter, text.tell() + len(chunk), what)
+            limit_buffer(self._meter, text.tell() + len(chunk), what)
             text.write(chunk)
         return text.getvalue()
 
@@ -112,7 +112,7 @@ def limit_columns(meter: Meter, count: int) -> None:
     meter.limits.enforce("max_columns", count, "Columns", "Send only those that you use")
 
 
-def buffer(meter: Meter, size: int, what: str) -> None:
+def limit_buffer(meter: Meter, size: int, what: str) -> None:
     """Allow `size` bytes to be held and parsed at once, or refuse them."""
     meter.limits.enforce(
         "max_buffered_bytes",

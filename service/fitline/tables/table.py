@@ -18,7 +18,7 @@ Cells = Floats | pl.Series
 BLOCK_CELLS = 1 << 19  # 4 MB of doubles: stays in cache, yet outweighs the overhead per block.
 
 
-def fold(text: str) -> str:
+def match_key(text: str) -> str:
     """The form in which names and levels are compared: no case, spacing or final full stop."""
     words = unicodedata.normalize("NFKC", text).casefold().replace("\0", "").split()
     return " ".join(words).removesuffix(".")
@@ -57,7 +57,7 @@ class Table:
     textual: bool = False  # From a format that has no types, so text may be numbers.
     categorical: frozenset[str] = frozenset()  # Columns that the file itself calls categories.
     sparse: bool = False  # Made of records, so a column that it lacks is missing values.
-    beside: dict[str, Cells] = field(default_factory=dict)  # `y` and `sample_weight` next to `X`.
+    labels: dict[str, Cells] = field(default_factory=dict)  # `y` and `sample_weight` next to `X`.
 
     def __len__(self) -> int:
         return len(self.cells[0] if isinstance(self.cells, tuple) else self.cells)
@@ -86,7 +86,7 @@ class Table:
             else cells[span],
             start=self.start + first,
             lines=None if self.lines is None else self.lines[span],
-            beside={key: column[span] for key, column in self.beside.items()},
+            labels={key: column[span] for key, column in self.labels.items()},
         )
 
     def as_row(self) -> "Table":
@@ -132,12 +132,12 @@ class Table:
         positions = {name: position for position, name in enumerate(self.names)}
         if len(positions) == len(self.names) and all(name in positions for name in wanted):
             return [positions[name] for name in wanted]
-        claims = Counter(map(fold, {*wanted, *others}))
+        claims = Counter(map(match_key, {*wanted, *others}))
         alike = defaultdict(list)
         for position, name in enumerate(self.names):
-            alike[name if claims[fold(name)] > 1 else fold(name)].append(position)
+            alike[name if claims[match_key(name)] > 1 else match_key(name)].append(position)
         return [
-            self._only(name, alike[name if claims[fold(name)] > 1 else fold(name)])
+            self._only(name, alike[name if claims[match_key(name)] > 1 else match_key(name)])
             for name in wanted
         ]
 

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Floats
-from fitline.tables.columns import text_of
-from fitline.tables.numbers import is_blank, read_numbers
+from fitline.tables.cells.columns import text_of
+from fitline.tables.cells.numbers import is_blank, read_numbers
 from fitline.tables.table import Table
 
 Format = Literal["csv", "parquet", "arrow", "arrows"]

@@ -18,7 +18,7 @@ from fitline.registry.names import Name
 from fitline.registry.record import Record, decode
 from fitline.registry.registry import Entry
 from fitline.registry.verification import verify
-from fitline.tables.jsontext import depth_of, limit_nesting, parse
+from fitline.tables.formats.jsontext import depth_of, limit_nesting, parse
 from fitline.tables.options import Reading
 from fitline.tables.reader import open_data
 

@@ -8,7 +8,7 @@ from fitline.arrays import Flags, Floats
 from fitline.errors import Refusal, listing, quote, suggestion
 from fitline.model.model import Model
 from fitline.model.predict import predict
-from fitline.tables.table import fold
+from fitline.tables.table import match_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +81,8 @@ def level_counts(model: Model, x: Floats, feature: int) -> Floats:
 def find_feature(model: Model, name: str) -> int:
     if name in model.names:
         return model.names.index(name)
-    if fold(name) in (folded := [fold(each) for each in model.names]):
-        return folded.index(fold(name))
+    if match_key(name) in (folded := [match_key(each) for each in model.names]):
+        return folded.index(match_key(name))
     raise Refusal(
         "unknown_column",
         f"The model has no feature {quote(name)}.{suggestion(name, model.names)} "

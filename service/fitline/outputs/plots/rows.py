@@ -11,7 +11,7 @@ from fitline.arrays import Flags, Floats
 from fitline.model.model import Model
 from fitline.outputs.plots.canvas import Canvas
 from fitline.outputs.plots.points import Points, find_feature, level_counts
-from fitline.tables.columns import Column
+from fitline.tables.cells.columns import Column
 
 _MOST_LEVELS = 15
 _CALENDAR = (-700_000, 2_900_000)  # Days since 1970, inside the years 1 to 9999 that dates have.

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fitline.errors import Refusal
-from fitline.tables.header import SAMPLE_ROWS, Header, find_header, is_comment, is_figure
-from fitline.tables.numbers import MISSING
+from fitline.tables.cells.numbers import MISSING
+from fitline.tables.formats.header import SAMPLE_ROWS, Header, find_header, is_comment, is_figure
 from fitline.tables.options import Reading
 from fitline.tables.streams import limit_columns
-from fitline.tables.table import fold, unnamed
+from fitline.tables.table import match_key, unnamed
 
 _SEPARATORS = "\t;|,"  # A tie goes to the earlier one: a comma may be a decimal mark.
 _PLAIN = {
@@ -86,11 +86,11 @@ def sniff(block: bytes, reading: Reading) -> Dialect:
     columns = [set(cells).difference(MISSING) for cells in zip(*body, strict=True)]
     semicolons = separator == ";" and (len(header.names) > 1 or "," in "".join(lines))
     decimal = options.decimal or _decimal(columns, separator) or (";" if semicolons else None)
-    as_text = set(map(fold, reading.as_text))
+    as_text = set(map(match_key, reading.as_text))
     plain = _PLAIN["," if decimal == "," else "."].fullmatch
     numeric = [
         not reading.verbatim
-        and not (as_text and (fold(name) in as_text or not header.named))
+        and not (as_text and (match_key(name) in as_text or not header.named))
         and all(map(plain, cells))
         and not (decimal == ";" and any("." in cell for cell in cells))
         for name, cells in zip(header.names, columns or [set()] * len(header.names), strict=True)
@@ -120,10 +120,10 @@ def _sample(block: bytes, skip: int) -> tuple[list[str], int]:
 def _separator(lines: Sequence[str], reading: Reading) -> str:
     """The separator that splits the most lines into the same number of fields."""
     lines = [line for line in lines if line.strip() and not is_comment([line])] or lines
-    text, wanted = "".join(lines), set(map(fold, reading.expected))
+    text, wanted = "".join(lines), set(map(match_key, reading.expected))
     if (
         lines
-        and fold(lines[0]) in wanted
+        and match_key(lines[0]) in wanted
         and all(map(is_figure, lines[1:]))
         and not re.search(r"[;\t]", text)
     ):
@@ -139,7 +139,7 @@ def _separator(lines: Sequence[str], reading: Reading) -> str:
     best = max(present, key=agreeing.__getitem__, default=",")
     if 3 * agreeing.get(best, 0) >= len(lines):
         return best
-    one_column = wanted.intersection(map(fold, lines))
+    one_column = wanted.intersection(map(match_key, lines))
     spaced = 2 * _agreeing(lines, " ") > len(lines) and any(map(is_figure, text.split()))
     return " " if spaced and not one_column else best
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from fitline.limits import Meter
-from fitline.tables.streams import Stream, buffer, limit_body
+from fitline.tables.streams import Stream, limit_body, limit_buffer
 
 
 def admitted(stream: Stream, meter: Meter) -> Iterator[bytes]:
@@ -24,7 +24,7 @@ def admitted(stream: Stream, meter: Meter) -> Iterator[bytes]:
 def admit_file(file: IO[bytes], meter: Meter) -> None:
     end = file.seek(0, 2) - 10
     file.seek(end)
-    buffer(meter, length := _int(file.read(4), 0, "<I"), "an Arrow footer")
+    limit_buffer(meter, length := _int(file.read(4), 0, "<I"), "an Arrow footer")
     file.seek(end - length)
     footer = file.read(length)
     root, total = _int(footer, 0, "<I"), 0
@@ -40,11 +40,11 @@ def _message(source: Stream | IO[bytes], meter: Meter) -> tuple[int, list[bytes]
     prefix = source.read(8)
     if prefix[:4] != b"\xff" * 4 or not (length := _int(prefix, 4, "<I")):
         return None
-    buffer(meter, length, "an Arrow header")
+    limit_buffer(meter, length, "an Arrow header")
     header = source.read(length)
     root = _int(header, 0, "<I")
     size = _int(header, at, "<Q") if (at := _field(header, root, 3)) else 0
-    buffer(meter, size, "an Arrow batch")
+    limit_buffer(meter, size, "an Arrow batch")
     kind, batch = header[_field(header, root, 1)], _child(header, root, 2)
     batch = _child(header, batch, 1) if kind == 2 else batch
     packed = kind in (2, 3) and _field(header, batch, 3)
@@ -53,7 +53,7 @@ def _message(source: Stream | IO[bytes], meter: Meter) -> tuple[int, list[bytes]
         # Each compressed buffer starts with its unpacked length.
         spans = _structs(header, batch, 2, "<qq")
         size = sum(max(_int(body, start, "<q"), span) for start, span in spans if span)
-        buffer(meter, size, "an unpacked Arrow batch")
+        limit_buffer(meter, size, "an unpacked Arrow batch")
     return size, [prefix, header, body]
 
 

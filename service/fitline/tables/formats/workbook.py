@@ -14,10 +14,10 @@ from python_calamine import CalamineError, CalamineWorkbook
 from fitline.arrays import Ints
 from fitline.errors import Malformed, Refusal, listing, quote, suggestion
 from fitline.limits import Meter
-from fitline.tables.header import SAMPLE_ROWS, find_header, no_rows
+from fitline.tables.formats.header import SAMPLE_ROWS, find_header, no_rows
 from fitline.tables.options import Reading
-from fitline.tables.streams import Stream, buffer, limit_body, limit_columns
-from fitline.tables.table import Cells, Table, cells_of, fold, spell
+from fitline.tables.streams import Stream, limit_body, limit_buffer, limit_columns
+from fitline.tables.table import Cells, Table, cells_of, match_key, spell
 
 _CELL_REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]*[0-9]+"""
 _SHARED_TEXT = r"(?s)<(?:\w+:)?si(?:\s*/>|[\s>].*?</(?:\w+:)?si\s*>)"
@@ -47,7 +47,7 @@ def _admit(data: io.BytesIO, meter: Meter) -> None:
     with zipfile.ZipFile(data) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limit_body(meter, size)
-        buffer(meter, size, "the unpacked workbook")
+        limit_buffer(meter, size, "the unpacked workbook")
         lengths, uses = np.zeros(1, np.int64), []
         for member in archive.infolist():
             meter.check()
@@ -59,9 +59,9 @@ def _admit(data: io.BytesIO, meter: Meter) -> None:
             letters = references.str.strip_chars_end("0123456789").unique()
             width = max(map(_column_number, letters), default=0)
             height = int(_numbers(references).max(initial=0))
-            buffer(meter, height * width * _CELL_BYTES, "the rectangle of a sheet")
+            limit_buffer(meter, height * width * _CELL_BYTES, "the rectangle of a sheet")
         texts = sum(int(lengths.take(each, mode="clip").sum()) for each in uses)
-        buffer(meter, texts, "the text of the workbook's cells")
+        limit_buffer(meter, texts, "the text of the workbook's cells")
 
 
 def _matches(xml: pl.Series, pattern: str) -> pl.Series:
@@ -83,7 +83,9 @@ def _column_number(reference: str) -> int:
 
 def _sheet_names(book: CalamineWorkbook, reading: Reading) -> list[str]:
     wanted = reading.options.sheet
-    names = [name for name in book.sheet_names if wanted is None or fold(name) == fold(wanted)]
+    names = [
+        name for name in book.sheet_names if wanted is None or match_key(name) == match_key(wanted)
+    ]
     if wanted is not None and not names:
         raise Refusal(
             "unknown_sheet",
@@ -132,9 +134,9 @@ def _choose(tables: dict[str, Table], reading: Reading) -> Table:
     """The sheet with the most of the expected columns, then the one that is a table at all."""
     if not tables:
         raise no_rows()
-    wanted = set(map(fold, reading.expected))
+    wanted = set(map(match_key, reading.expected))
     merit = {
-        name: (len(wanted.intersection(map(fold, table.names))), len(table.names) > 1)
+        name: (len(wanted.intersection(map(match_key, table.names))), len(table.names) > 1)
         for name, table in tables.items()
     }
     best = [name for name in tables if merit[name] == max(merit.values())]

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Flags, Floats
-from fitline.tables.dates import days_of, read_days, read_hours, read_iso
-from fitline.tables.numbers import is_blank, read_numbers
+from fitline.tables.cells.dates import days_of, read_days, read_hours, read_iso
+from fitline.tables.cells.numbers import is_blank, read_numbers
 from fitline.tables.table import Cells, spell
 
 Kind = Literal["number", "date", "time", "category"]

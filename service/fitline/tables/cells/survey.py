@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from fitline.errors import Misread, quote
-from fitline.tables.columns import STYLES, Column, Kind, Style, native, read_as, text_of
-from fitline.tables.dates import may_start_with_year
-from fitline.tables.numbers import is_blank, shared_unit
+from fitline.tables.cells.columns import STYLES, Column, Kind, Style, native, read_as, text_of
+from fitline.tables.cells.dates import may_start_with_year
+from fitline.tables.cells.numbers import is_blank, shared_unit
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Cells, Table
 
@@ -86,7 +86,9 @@ def survey(cells: Cells, table: Table) -> Survey:
     return found
 
 
-def settle(name: str, found: Survey, options: ReadOptions, file_decimal: str | None) -> Column:
+def infer_column(
+    name: str, found: Survey, options: ReadOptions, file_decimal: str | None
+) -> Column:
     """The column that a survey shows. Cells that are not of its kind are strays."""
     count = {kind: max(found.readable[style] for style in STYLES[kind]) for kind in STYLES}
     kind = max(count, key=count.__getitem__)

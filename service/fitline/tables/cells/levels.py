@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Floats
-from fitline.tables.columns import LevelCase, text_of
-from fitline.tables.numbers import is_missing
-from fitline.tables.table import Cells, fold, tidy
+from fitline.tables.cells.columns import LevelCase, text_of
+from fitline.tables.cells.numbers import is_missing
+from fitline.tables.table import Cells, match_key, tidy
 
 
 def level_key(level: str, case: LevelCase) -> str:
     """Equal for the spellings of one level."""
-    return fold(level)
+    return match_key(level)
 
 
 class LevelIndex:
@@ -30,7 +30,7 @@ class LevelIndex:
 
 def level_order(level: str) -> tuple[float, str]:
     """The key that levels are sorted by: 2 before 10 before text."""
-    key = fold(level)
+    key = match_key(level)
     return (float(key) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) else np.inf, key)
 
 
@@ -53,7 +53,7 @@ def read_levels(cells: Cells) -> tuple[Floats, tuple[str, ...]]:
     for position in np.argsort(-counts, kind="stable").tolist():
         level = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", tidy(spellings[position]))  # 3.0 is 3.
         if not is_missing(level):
-            recode[position] = code = found.setdefault(fold(level), len(found))
+            recode[position] = code = found.setdefault(match_key(level), len(found))
             if code == len(levels):
                 levels.append(level)
     return recode[codes], tuple(levels)

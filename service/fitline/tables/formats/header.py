@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import median_high
 
 from fitline.errors import Refusal
-from fitline.tables.numbers import is_missing
+from fitline.tables.cells.numbers import is_missing
 from fitline.tables.options import Reading
-from fitline.tables.table import default_names, fold, tidy, unnamed
+from fitline.tables.table import default_names, match_key, tidy, unnamed
 
 SAMPLE_ROWS = 60
 _FIGURE = re.compile(r"\s*[-+−$€£]?[0-9.,]*[0-9][-+0-9.,:/eETZ%\s]*")
@@ -55,7 +55,7 @@ def find_header(rows: Sequence[Sequence[str]], reading: Reading) -> Header:
             top = next((at for at in range(top) if _only_figures(rows[at])), top)
             width = len(rows[plain[0]])
             return Header(default_names(width), False, top)
-    names = _names(rows[top], set(map(fold, reading.expected)))
+    names = _names(rows[top], set(map(match_key, reading.expected)))
     for at, name in enumerate(names):
         names[at] = name or unnamed(at) + " again" * (unnamed(at) in names)
     return Header(tuple(names), True, top + 1)
@@ -73,7 +73,9 @@ def _only_figures(row: Sequence[str]) -> bool:
 def _names(row: Sequence[str], wanted: set[str]) -> list[str]:
     """numpy writes its header as a comment, and some tools put names in single quotes."""
     first, *rest = map(tidy, row)
-    if fold(first) not in wanted and (first.startswith("# ") or fold(first[1:]) in wanted):
+    if match_key(first) not in wanted and (
+        first.startswith("# ") or match_key(first[1:]) in wanted
+    ):
         first = first.removeprefix("#").lstrip()
     names = [first, *rest]
     return (
@@ -87,11 +89,11 @@ def _naming_row(
     rows: Sequence[Sequence[str]], full: list[int], expected: Sequence[str]
 ) -> int | None:
     """The first row that has the most of the expected names, among those above the data."""
-    wanted = set(map(fold, expected))
+    wanted = set(map(match_key, expected))
     best, most = None, 0
     for position in full:
         row = rows[position]
-        count = len(wanted.intersection(map(fold, _names(row, wanted))))
+        count = len(wanted.intersection(map(match_key, _names(row, wanted))))
         if count > most:
             best, most = position, count
         # A named row ends the search once the rows below it stop looking like preamble.

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from fitline.arrays import Floats
-from fitline.tables.numbers import trimmed
+from fitline.tables.cells.numbers import trimmed
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"

@@ -11,10 +11,10 @@ import polars as pl
 
 from fitline.errors import Malformed, Refusal, quote
 from fitline.limits import MB
-from fitline.tables.jsontext import Span, Uncut, depth_of, limit_nesting, parse, parse_piece
-from fitline.tables.matrices import read_matrix
+from fitline.tables.formats.jsontext import Span, Uncut, depth_of, limit_nesting, parse, parse_piece
+from fitline.tables.formats.matrices import read_matrix
 from fitline.tables.options import Reading
-from fitline.tables.streams import Stream, buffer, count_byte, limit_columns, line_blocks
+from fitline.tables.streams import Stream, count_byte, limit_buffer, limit_columns, line_blocks
 from fitline.tables.table import Cells, Table, cells_of, cells_of_frame, tidy
 from fitline.tables.threads import in_parallel
 
@@ -82,7 +82,7 @@ def _from_records(records: list[Any], pointer: str | None, reading: Reading) -> 
             )
     keys = dict.fromkeys(chain.from_iterable(records))
     limit_columns(reading.meter, len(keys))
-    buffer(reading.meter, 8 * len(keys) * len(records), "the table that the records fill")
+    limit_buffer(reading.meter, 8 * len(keys) * len(records), "the table that the records fill")
     names = tuple(map(tidy, keys))
     if (
         len(records) == 1
@@ -102,7 +102,7 @@ def _from_piece(pointer: str | None, reading: Reading, piece: bytes) -> Table:
             first = parse(piece[1 : piece.index(b"}") + 1], reading.meter)
             limit_columns(reading.meter, len(first))
             types = {key: _TYPES[type(value)] for key, value in first.items()}
-            buffer(reading.meter, 8 * len(types) * rows, "the table that the records fill")
+            limit_buffer(reading.meter, 8 * len(types) * rows, "the table that the records fill")
             frame = pl.read_json(piece, infer_schema_length=1, schema_overrides=types)
             return Table(tuple(map(tidy, frame.columns)), cells_of_frame(frame), pointer=pointer)
         except (Malformed, ValueError, KeyError, pl.exceptions.PolarsError):

@@ -10,7 +10,14 @@ import numpy as np
 from fitline.arrays import Floats
 from fitline.errors import Refusal, quote
 from fitline.limits import Meter
-from fitline.tables.jsontext import PIECE_BYTES, Span, Uncut, depth_of, limit_nesting, parse_piece
+from fitline.tables.formats.jsontext import (
+    PIECE_BYTES,
+    Span,
+    Uncut,
+    depth_of,
+    limit_nesting,
+    parse_piece,
+)
 from fitline.tables.streams import count_byte
 from fitline.tables.table import Cells, cells_of
 

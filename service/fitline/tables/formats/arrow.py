@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 
 from fitline.errors import Malformed
 from fitline.limits import MB, Meter
-from fitline.tables.arrow_sizes import admit_file, admitted
+from fitline.tables.formats.arrow_sizes import admit_file, admitted
 from fitline.tables.options import Reading
 from fitline.tables.spool import scratch_full
-from fitline.tables.streams import Stream, buffer, limit_body, limit_columns
+from fitline.tables.streams import Stream, limit_body, limit_buffer, limit_columns
 from fitline.tables.table import Table, block_rows, cells_of_frame, tidy, unnamed
 
 
@@ -44,7 +44,9 @@ def _admit_parquet(metadata: Any, meter: Meter) -> None:
             # A batch's share of the chunk; all of it, if a few huge values make it up.
             share = min(1.0, block_rows(group.num_columns) / max(group.num_rows, 1))
             listed = 8 * (chunk.num_values - group.num_rows)
-            buffer(meter, int(share * (chunk.total_uncompressed_size + listed)), "a Parquet page")
+            limit_buffer(
+                meter, int(share * (chunk.total_uncompressed_size + listed)), "a Parquet page"
+            )
     limit_body(meter, size)
 
 
@@ -119,7 +121,7 @@ def _table(batch: Any, declared: frozenset[str], meter: Meter) -> Table:
     texts = (
         each.cast(pl.Binary) for each in columns.values() if each.dtype in (pl.String, pl.Binary)
     )
-    buffer(
+    limit_buffer(
         meter,
         sum(int(each.bin.size().cast(pl.Int64).sum()) for each in texts),
         "the text of one block of rows",

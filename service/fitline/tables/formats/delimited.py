@@ -10,9 +10,9 @@ import polars as pl
 
 from fitline.arrays import Floats, Ints
 from fitline.errors import Refusal, quote
-from fitline.tables.dialect import Dialect, sniff, split
-from fitline.tables.header import is_comment, is_figure, no_rows
-from fitline.tables.numbers import MISSING
+from fitline.tables.cells.numbers import MISSING
+from fitline.tables.formats.dialect import Dialect, sniff, split
+from fitline.tables.formats.header import is_comment, is_figure, no_rows
 from fitline.tables.options import Reading
 from fitline.tables.streams import BLOCK_BYTES, Stream, count_byte, line_blocks
 from fitline.tables.table import Cells, Table, cells_of_frame
