@@ -5,16 +5,20 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, timezone
 
+import duckdb
 import numpy as np
 import onnx
 import onnxruntime
 import psycopg
 import pytest
 
+from fitline.outputs.sql_syntax import look_up_level, read_date
+from tests.outputs.mysql import MySql
 from tests.servers import Server
 
 ROWS = 120
 DOUBLE = "DOUBLE PRECISION"
+SQL_ERRORS = (sqlite3.Error, psycopg.Error, duckdb.Error)
 AWKWARD = [
     "it's",
     'say "hi"',
@@ -70,6 +74,12 @@ CASES = {
         {'a "b" \\ c': (DOUBLE, normal(1)), "it's; --": ("TEXT", choice(2, AWKWARD))},
         extra={'a "b" \\ c': [0.5] * 4, "it's; --": ["IT'S", "ÉVRY", "unseen", None]},
         nulls=2,
+    ),
+    "names like comments": Case(
+        {
+            name: (DOUBLE, normal(at))
+            for at, name in enumerate(["a */", "/* b", "[c]", "d --", "e/"])
+        }
     ),
     "names that the graph uses": Case(
         {"prediction": (DOUBLE, normal(1)), "t0": ("TEXT", choice(2, ["İzmir", "Izmir", "ısı"]))}
@@ -151,12 +161,54 @@ def select(connection, mark, expression, types, data):
     cursor.execute(f"CREATE TEMPORARY TABLE t (position INTEGER, {columns})")
     rows = [(at, *row) for at, row in enumerate(zip(*data.values(), strict=True))]
     cursor.executemany(f"INSERT INTO t VALUES ({', '.join([mark] * len(rows[0]))})", rows)
-    return [value for (value,) in cursor.execute(f"SELECT {expression} FROM t ORDER BY position")]
+    found = cursor.execute(f"SELECT {expression} FROM t ORDER BY position").fetchall()
+    return [value for (value,) in found]
 
 
 def in_sqlite(expression, types, data):
     with closing(sqlite3.connect(":memory:")) as connection:
         return select(connection, "?", expression, types, data)
+
+
+def in_duckdb(expression, types, data):
+    with duckdb.connect(config={"threads": 1}) as connection:
+        return select(connection, "?", expression, types, data)
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "duckdb"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def run(request, engine):
+    """Evaluates an expression over a table in each database."""
+
+    def in_postgresql(expression, types, data):
+        with psycopg.connect(request.getfixturevalue("postgres").url()) as connection:
+            return select(connection, "%s", expression, types, data)
+
+    return {"sqlite": in_sqlite, "postgresql": in_postgresql, "duckdb": in_duckdb}[engine]
+
+
+@pytest.fixture(scope="module")
+def mysql():
+    with MySql() as database:
+        yield database
+
+
+def test_duckdb_predicts_the_same(server, fitted):
+    fitted.check(in_duckdb(export(server, fitted.model, "sql").text, fitted.types, fitted.data))
+
+
+def test_mysql_refuses_the_expression(server, mysql, fitted):
+    """It would read each name as a string, and so as 0."""
+    columns = ", ".join(f"1 AS `{name}`" for name in fitted.types)
+    assert mysql.run(f"SELECT 7 FROM (SELECT {columns}) AS t").stdout == "7\n"
+    expression = export(server, fitted.model, "sql").text
+    refused = mysql.run(f"SELECT {expression} FROM (SELECT {columns}) AS t")
+    assert refused.stdout == ""
+    assert "ERROR 1064" in refused.stderr
 
 
 def test_sqlite_predicts_the_same(server, fitted):
@@ -223,6 +275,66 @@ def test_sql_on_text_columns_gives_the_number_or_null(server):
     )
     assert first == pytest.approx(server.predict(model, data=[good])["predictions"][0], rel=1e-9)
     assert rest == [None] * len(bad)
+
+
+def test_sql_counts_days_as_the_calendar_does(run):
+    years = (1, 1600, 1900, 1969, 2000, 2023, 2024, 9999)
+    days = [(year, month, day) for year in years for month in range(14) for day in (0, 1, 29, 31)]
+    texts = [f"{year:04}-{month:02}-{day:02}" for year, month, day in days]
+    texts += ["20-4-01-01", "abcd-01-01", "2024-01-1x"]
+
+    def days_since_1970(text):
+        try:
+            return (date.fromisoformat(text) - date(1970, 1, 1)).days
+        except ValueError:
+            return None
+
+    assert run(read_date("day"), {"day": "TEXT"}, {"day": texts}) == [*map(days_since_1970, texts)]
+
+
+def test_sql_keeps_apart_levels_that_differ_in_case_alone(run):
+    expression = look_up_level("code", {"aB3": 1.0, "Ab3": 2.0, "É": 3.0, "é": 4.0})
+    cells = ["aB3", " Ab3", "É", "é", "ab3"]
+    assert run(expression, {"code": "TEXT"}, {"code": cells}) == [1, 2, 3, 4, None]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "confused"),
+    [
+        ("dose", "Dose", {"sqlite", "duckdb"}),
+        ("é", "É", set()),
+        ("x" * 63 + "a", "x" * 63 + "b", {"postgresql"}),
+        ("x" * 62 + "é", "x" * 62 + "北", {"postgresql"}),
+        ("x" * 62 + "a", "x" * 62 + "b", set()),
+    ],
+)
+def test_sql_fails_only_where_two_names_are_one(server, run, engine, first, second, confused):
+    data = {first: normal(1), second: normal(2)}
+    model = server.fit(data=data | {"y": normal(3)}, target="y")
+    expression = export(server, model, "sql").text
+    if engine in confused:  # Such a database cannot even hold both columns.
+        with pytest.raises(SQL_ERRORS, match=r"(?i)ambiguous"):
+            run(expression, {first: DOUBLE}, {first: data[first]})
+    else:
+        expected = server.predict(model, data=data)["predictions"]
+        assert run(expression, dict.fromkeys(data, DOUBLE), data) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("size", normal(1)), ("2020", normal(1)), ("smoker", choice(1, ["smoker", "never"]))],
+)
+def test_sql_fails_on_a_table_that_lacks_a_column(server, run, name, values):
+    """Left to itself, SQLite reads the last two names as a number and a level."""
+    model = server.fit(data={name: values, "y": normal(2)}, target="y")
+    with pytest.raises(SQL_ERRORS, match=name):
+        run(export(server, model, "sql").text, {"other": DOUBLE}, {"other": [1.0]})
+
+
+def test_sql_is_refused_if_an_absent_column_would_pass_for_a_level(server):
+    model = server.fit(data={"a*": choice(1, ["a*", "b"]), "y": normal(2)}, target="y")
+    response = server.http.get(f"/models/{model['model_id']}/export.sql")
+    assert (response.status_code, response.json()["code"]) == (422, "not_exportable")
 
 
 def test_onnx_without_its_extra_names_the_extra(tmp_path):
