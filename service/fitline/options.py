@@ -14,6 +14,7 @@ class FitOptions(BaseModel):
     features: Names | None = Field(
         None, min_length=1, description="The columns to predict from; by default all usable ones."
     )
+    exclude: Names = Field([], description="Columns to leave out of the default features.")
     weight_column: str | None = Field(None, description="The column of row weights.")
     categorical: Names = Field([], description="Further columns to read as categories.")
     missing: Literal["drop", "mean", "error"] = Field(

@@ -119,6 +119,7 @@ def table_schema(
     )
     target, *weight = (_numeric(column(at), head, at) for at in roles)
     notices: list[Notice] = []
+    excluded = head.find(options.exclude)
     if options.features:
         positions = list(dict.fromkeys(head.find(options.features)))
         if roles[0] in positions:
@@ -128,7 +129,7 @@ def table_schema(
             )
         features = [column(at) for at in positions]
     else:
-        others = {at: column(at) for at in range(len(names)) if at not in roles}
+        others = {at: column(at) for at in range(len(names)) if at not in roles + excluded}
         head.find([feature.name for feature in others.values()])  # Refuses a name used twice.
         features, notices = _usable(others, head, found, categories)
     if not features:

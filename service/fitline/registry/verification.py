@@ -67,7 +67,7 @@ def verify(model: Model, limits: Limits) -> None:
         _finite(report["cost_history"], report["training"]["iterations"]), "report/cost_history"
     )
     _require(
-        set(report["training"]["options"]) == set(vars(model.options)), "report/training/options"
+        set(report["training"]["options"]) <= set(vars(model.options)), "report/training/options"
     )
     if inference := report["inference"]:
         _require(len(inference["coefficients"]) == terms - 1, "report/inference")
