@@ -1,9 +1,10 @@
-"""A real PostgreSQL server on loopback, for the tests' own use."""
+"""A real PostgreSQL server and a real PgBouncer on loopback, for the tests' own use."""
 
 import glob
 import itertools
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -12,9 +13,14 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from tests.servers import free_port, need
+from tests.servers import free_port, need, program, wait_until
 
 PASSWORD = "correct-horse"
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Postgres:
@@ -82,12 +88,33 @@ class Postgres:
     def url(self, database="postgres"):
         return f"postgresql://fitline:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
-        """The URL of an empty database."""
+    def new_database(self, options="", **defaults):
+        """The URL of an empty database, with CREATE DATABASE's `options` and these settings."""
         name = f"test{next(self._numbers)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
+            for setting, value in defaults.items():
+                connection.execute(f"ALTER DATABASE {name} SET {setting} = '{value}'")
         return self.url(name)
+
+    @contextmanager
+    def pooled(self):
+        """PgBouncer in transaction mode, two sessions a database. Gives a URL's pooled twin."""
+        port = free_port()
+        (self._folder / "users").write_text(f'"fitline" "{PASSWORD}"\n')
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        command = [program("pgbouncer"), "--quiet", "pgbouncer.ini"]
+        with subprocess.Popen(command, user=self._user, cwd=self._folder) as process:
+            try:
+                wait_until(lambda: _listens(port), 60)
+                yield lambda url: url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                process.kill()
 
     def remove(self):
         if (self.data / "postmaster.pid").exists():

@@ -12,6 +12,12 @@ def new_store(request, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def through_pgbouncer(postgres):
+    with postgres.pooled() as pooled_url:
+        yield pooled_url
+
+
+@pytest.fixture(scope="module")
 def replicas(new_store):
     store = new_store()
     with Server(store) as one, Server(store) as two:

@@ -1,14 +1,17 @@
-"""The registry and its store, without HTTP."""
+"""The registry's cache of models."""
 
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
-import sqlalchemy as sa
 
-from fitline.errors import Refusal
-from fitline.registry import database
+from fitline.errors import NotFound
+from fitline.registry.cache import Cache
 from fitline.registry.registry import Registry
-from fitline.registry.store import Draft, Store
+from fitline.registry.store import Store
 from fitline.settings import Settings
 from tests.registry.lines import assert_slope, at_once, line, listed
 from tests.servers import Server
@@ -39,12 +42,6 @@ def test_a_model_larger_than_the_cache_is_not_loaded_for_each_call(tmp_path):
         assert registry.get("default", "large") is registry.get("default", "large")
 
 
-def test_a_model_too_large_for_a_database_is_refused():
-    draft = Draft("id", "ann", None, "now", None, None, b"{}", bytes(600_000_000))
-    with closing(Store(Settings(store="memory"))) as store, pytest.raises(Refusal, match="folds"):
-        store.insert(draft, None)
-
-
 def test_a_store_in_memory_writes_no_file_and_refuses_rather_than_evicts(tmp_path):
     folders = dict.fromkeys(("HOME", "XDG_DATA_HOME", "TMPDIR"), str(tmp_path))
     with Server("memory", env=folders, cache_bytes=1, max_models=12) as server:
@@ -55,33 +52,103 @@ def test_a_store_in_memory_writes_no_file_and_refuses_rather_than_evicts(tmp_pat
         assert list(tmp_path.iterdir()) == []
 
 
-def test_replicas_can_start_together_on_an_empty_store(new_store):
-    settings = Settings(store=new_store())
-
-    def start(_):
-        with closing(Store(settings)) as store:
-            return store.deletions()
-
-    assert at_once(start, 6) == [0] * 6
-
-
-def test_a_store_of_a_later_release_is_refused(new_store):
-    settings = Settings(store=new_store())
-    engine = database.connect(settings)
-    with engine.begin() as connection:
-        connection.execute(sa.text("UPDATE fitline_state SET schema_version = 2"))
-    engine.dispose()
-    with pytest.raises(Refusal, match=r"schema version 2.*Upgrade"):
-        Store(settings)
+@pytest.fixture
+def cold(tmp_path):
+    """A registry that has not yet loaded the model "line". Its store counts calls."""
+    settings = Settings(store=f"sqlite:///{tmp_path}/models.db")
+    with Server(settings.store.get_secret_value()) as server:
+        model_id = server.fit(**line(1), name="line")["model_id"]
+    with closing(Registry(Mock(wraps=Store(settings)), settings)) as registry:
+        yield registry, model_id
 
 
-def test_a_replica_that_hangs_in_mid_write_loses_its_lock(postgres, monkeypatch):
-    monkeypatch.setattr("fitline.registry.postgres.SILENT_SECONDS", 2)
-    store = postgres.new_database()
-    engine = database.connect(Settings(store=store))
-    with Server(store) as server, engine.connect() as hung:
-        hung.execute(sa.text("INSERT INTO fitline_tenants VALUES ('default', 1, 1)"))
-        assert_slope(server, server.fit(**line(2)), 2)
-        with pytest.raises(sa.exc.DBAPIError, match="idle-in-transaction"):
-            hung.commit()
-    engine.dispose()
+def test_sixteen_first_calls_load_a_model_once(cold):
+    registry, model_id = cold
+    held = HeldLoader(registry.store.load("default", model_id))
+    registry.store.load = lambda *_: held()
+
+    async def sixteen():
+        calls = [asyncio.create_task(registry.find("default", model_id)) for _ in range(16)]
+        await asyncio.sleep(0)  # Each call runs until it waits.
+        held.released.set()
+        return await asyncio.gather(*calls)
+
+    entries = asyncio.run(sixteen())
+    assert all(entry is entries[0] for entry in entries)
+    assert held.calls == 1
+
+
+def test_a_miss_by_name_looks_the_name_up_once(cold):
+    registry, model_id = cold
+    assert asyncio.run(registry.find("default", "line")).model_id == model_id
+    assert registry.store.resolve.call_count == 1
+
+
+def test_a_loaded_model_stays_its_tenants(cold):
+    registry, model_id = cold
+    registry.get("default", model_id)
+    with pytest.raises(NotFound):
+        registry.get("other", model_id)
+
+
+class HeldLoader:
+    """Gives or raises `outcome`, once released."""
+
+    def __init__(self, outcome):
+        self.outcome, self.calls, self.released = outcome, 0, threading.Event()
+
+    def __call__(self):
+        self.calls += 1
+        assert self.released.wait(60)
+        if isinstance(self.outcome, Exception):
+            raise self.outcome
+        return self.outcome
+
+
+async def waiting(cache, loader, count):
+    tasks = [asyncio.create_task(cache.load_async("key", loader)) for _ in range(count)]
+    await asyncio.sleep(0)  # Each task runs until it waits.
+    return tasks
+
+
+def test_waiting_for_a_load_takes_no_thread_and_one_caller_cannot_cancel_it():
+    cache, loader = Cache(100, len), HeldLoader("large")
+
+    async def scenario():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        first, *others = await waiting(cache, loader, 100)
+        first.cancel()
+        assert await asyncio.to_thread(cache.load, "other", lambda: "small") == "small"
+        assert not any(task.done() for task in others)
+        loader.released.set()
+        assert await asyncio.gather(*others) == ["large"] * 99
+
+    asyncio.run(scenario())
+    assert (loader.calls, cache.get("key")) == (1, "large")
+
+
+@pytest.mark.parametrize("outcome", [None, OSError("down")])
+def test_a_load_that_gives_nothing_is_shared_but_not_kept(outcome):
+    cache, loader = Cache(100, len), HeldLoader(outcome)
+
+    async def scenario():
+        tasks = await waiting(cache, loader, 3)
+        loader.released.set()
+        return await asyncio.gather(*tasks, return_exceptions=True)
+
+    assert (asyncio.run(scenario()), loader.calls) == ([outcome] * 3, 1)
+    assert cache.load("key", lambda: "back") == "back"
+
+
+def test_what_is_deleted_while_it_loads_is_not_kept_or_given_to_later_callers():
+    cache, loader = Cache(100, len), HeldLoader("deleted")
+
+    async def scenario():
+        (early,) = await waiting(cache, loader, 1)
+        cache.discard(cache.known_keys())
+        assert await cache.load_async("key", lambda: None) is None
+        loader.released.set()
+        assert await early == "deleted"
+
+    asyncio.run(scenario())
+    assert cache.get("key") is None

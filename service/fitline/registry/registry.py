@@ -1,36 +1,32 @@
 """The models of all tenants: served from memory, written through to the store."""
 
-import asyncio
-import logging
 import re
 import secrets
-import threading
-import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import orjson
-from cachetools import LRUCache
 
 from fitline.errors import NotFound, Refusal, quote
 from fitline.limits import MB
 from fitline.model.model import Model
-from fitline.registry.database import unavailable
+from fitline.registry.cache import Cache
 from fitline.registry.record import decode, encode, to_json
 from fitline.registry.resolver import Resolver
 from fitline.registry.store import Draft, Named, Repeated, Store
+from fitline.registry.watcher import Watcher
 from fitline.settings import Settings
 
 _ID = re.compile(r"m_[0-9a-f]{32}")
 _NAMED = re.compile(r"([^@\x00\ud800-\udfff]{1,100})(?:@([0-9]{1,9}))?")
-_POLL_SECONDS = 0.25
-_SILENT_SECONDS = 5
-log = logging.getLogger("fitline")
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """A stored model, loaded."""
+
     model_id: str
     tenant: str
     name: str | None
@@ -41,10 +37,14 @@ class Entry:
 
     @property
     def memory(self) -> int:
-        """Small objects take about twice their JSON. What makes a record large is arrays."""
+        """Estimate its bytes in memory.
+
+        Small objects take about twice their JSON. Arrays, which make a record large, do not.
+        """
         return 8192 + self.size + min(self.size, 8 * MB)
 
     def reply(self) -> dict[str, Any]:
+        """Describe the model as /fit does."""
         identity = {"model_id": self.model_id, "name": self.name, "version": self.version}
         return {**identity, "created_at": self.created_at, **self.model.report}
 
@@ -57,44 +57,50 @@ class Attempt:
     fingerprint: str
 
 
+class _Key(NamedTuple):
+    """What the cache keeps a model under. With the tenant in it, no load is shared across two."""
+
+    tenant: str
+    model_id: str
+
+
 class Registry:
+    """Adds, finds and deletes models. A `ref` is an id, a name or name@version."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
-        # A model larger than the cache is kept alone: loading it for each call would take seconds.
-        self._cache = LRUCache[str, Entry](
-            settings.cache_bytes, lambda entry: min(entry.memory, settings.cache_bytes)
-        )
-        self._lock = threading.Lock()
-        self._unchecked: set[str] = set()
+        self._cache = Cache[_Key, Entry](settings.cache_bytes, lambda entry: entry.memory)
         self._resolver = Resolver(store)
-        self._heard, self._failing = time.monotonic(), False
-        self._closing = threading.Event()
-        threading.Thread(target=self._watch, name="fitline-watch", daemon=True).start()
+        self._watcher = Watcher(store, self._cached_ids, self._forget)
 
     def get(self, tenant: str, ref: str) -> Entry:
-        """By id, name or name@version. It blocks; on the event loop use `find`."""
+        """Fetch a model. This blocks, so on the event loop use `find`."""
         if entry := self.cached(tenant, ref):
             return entry
-        model_id = self._id_of(tenant, ref)
-        if model_id and (entry := self.cached(tenant, model_id) or self._load(tenant, model_id)):
-            return entry
-        raise _not_found(ref)
+        key = _Key(tenant, self._id_of(tenant, ref))
+        entry = self._cache.get(key) or self._cache.load(key, partial(self._load, key))
+        if entry is None:
+            raise _not_found(ref)
+        return entry
 
     async def find(self, tenant: str, ref: str) -> Entry:
+        """Fetch a model without blocking the event loop."""
         if entry := self.cached(tenant, ref):
             return entry
         self.require_store()
-        if named := _named(tenant, ref):
-            if not (model_id := await self._resolver.resolve(named)):
-                raise _not_found(ref)
-            if entry := self.cached(tenant, model_id):
-                return entry
-        return await asyncio.to_thread(self.get, tenant, ref)
+        named = _parse_name(tenant, ref)
+        model_id = await self._resolver.resolve(named) if named else ref
+        if model_id is None:
+            raise _not_found(ref)
+        key = _Key(tenant, model_id)
+        entry = self._cache.get(key) or await self._cache.load_async(key, partial(self._load, key))
+        if entry is None:
+            raise _not_found(ref)
+        return entry
 
     def cached(self, tenant: str, model_id: str) -> Entry | None:
-        with self._lock:
-            entry = self._cache.get(model_id)
-        return entry if entry and entry.tenant == tenant else None
+        """Give a model only if it is in memory."""
+        return self._cache.get(_Key(tenant, model_id))
 
     def add(
         self,
@@ -104,17 +110,12 @@ class Registry:
         attempt: Attempt | None = None,
         parent: str | None = None,
     ) -> Entry:
-        """The model is durable when this returns. See `Store.insert` for `parent`."""
+        """Store a model, which is durable when this returns. See `Store.insert` for `parent`."""
         if name and _ID.fullmatch(name):
             raise Refusal(
                 "invalid_option", f"The name {quote(name)} looks like an id. Choose another."
             )
-        report = model.report
-        digest = {
-            "target": report["target"],
-            "features": report["features"],
-            "metrics": report["metrics"],
-        }
+        digest = {member: model.report[member] for member in ("target", "features", "metrics")}
         draft = Draft(
             id=f"m_{secrets.token_hex(16)}",
             tenant=tenant,
@@ -129,13 +130,15 @@ class Registry:
             version = self.store.insert(draft, parent)
         except Repeated:
             assert attempt
+            # If the earlier try's model has just been deleted, its key is free again.
             return self.replay(tenant, attempt) or self.add(tenant, model, name, attempt, parent)
-        return self._keep(
-            Entry(draft.id, tenant, name, version, draft.created_at, model, len(draft.record))
-        )
+        entry = Entry(draft.id, tenant, name, version, draft.created_at, model, len(draft.record))
+        self._cache.put(_Key(tenant, draft.id), entry)
+        self._watcher.check_soon(draft.id)
+        return entry
 
     def replay(self, tenant: str, attempt: Attempt) -> Entry | None:
-        """The model that an earlier try of the same request made."""
+        """Fetch the model that an earlier try of the same request made, if one did."""
         row = self.store.by_key(tenant, attempt.key)
         if row and row.fingerprint != attempt.fingerprint:
             raise Refusal(
@@ -146,11 +149,13 @@ class Registry:
 
     def delete(self, tenant: str, ref: str) -> None:
         model_id = self._id_of(tenant, ref)
-        if not model_id or not self.store.delete(tenant, model_id):
+        if not self.store.delete(tenant, model_id):
             raise _not_found(ref)
         self._forget({model_id})
+        self.store.erase_deleted(wait=True)  # If it cannot yet, the watcher goes on trying.
 
     def page(self, tenant: str, name: str | None, cursor: int | None, size: int) -> dict[str, Any]:
+        """List models as GET /models does."""
         self.require_store()
         rows = self.store.page(tenant, name, cursor, size + 1)
         listed = [
@@ -163,62 +168,48 @@ class Registry:
             | orjson.loads(row.digest)
             for row in rows[:size]
         ]
-        return {"models": listed, "next": str(rows[size - 1].number) if len(rows) > size else None}
+        next_cursor = str(rows[size - 1].position) if len(rows) > size else None
+        return {"models": listed, "next": next_cursor}
 
     def require_store(self, strictly: bool = False) -> None:
         """Refuse at once while the store hangs; if `strictly`, while it fails too."""
-        if (strictly and self._failing) or time.monotonic() - self._heard > _SILENT_SECONDS:
-            raise unavailable("no reply")
+        self._watcher.require_store(strictly)
 
     def close(self) -> None:
-        self._closing.set()
+        self._watcher.close()
         self.store.close()
 
-    def _id_of(self, tenant: str, ref: str) -> str | None:
+    def _id_of(self, tenant: str, ref: str) -> str:
         self.require_store()
-        named = _named(tenant, ref)
-        return self.store.resolve([named])[named] if named else ref
+        named = _parse_name(tenant, ref)
+        model_id = self.store.resolve([named])[named] if named else ref
+        if model_id is None:
+            raise _not_found(ref)
+        return model_id
 
-    def _load(self, tenant: str, model_id: str) -> Entry | None:
-        row = self.store.load(tenant, model_id)
-        if row is None:
+    def _load(self, key: _Key) -> Entry | None:
+        stored = self.store.load(key.tenant, key.model_id, "record")
+        if stored is None or stored.content is None:
             return None
-        model = decode(orjson.loads(row.record))["model"]
-        return self._keep(
-            Entry(row.id, tenant, row.name, row.version, row.created_at, model, len(row.record))
+        return Entry(
+            model_id=stored.id,
+            tenant=key.tenant,
+            name=stored.name,
+            version=stored.version,
+            created_at=stored.created_at,
+            model=decode(orjson.loads(stored.content))["model"],
+            size=len(stored.content),
         )
 
-    def _keep(self, entry: Entry) -> Entry:
-        with self._lock:
-            self._cache[entry.model_id] = entry
-            self._unchecked.add(entry.model_id)
-        return entry
+    def _cached_ids(self) -> set[str]:
+        return {key.model_id for key in self._cache.known_keys()}
 
     def _forget(self, ids: set[str]) -> None:
-        with self._lock:
-            for model_id in ids:
-                self._cache.pop(model_id, None)
-
-    def _watch(self) -> None:
-        """Drop from memory what any replica deletes."""
-        checked = None
-        while not self._closing.wait(_POLL_SECONDS):
-            try:
-                deletions = self.store.deletions()
-                with self._lock:
-                    # A model may be deleted between its loading and its arrival in the cache.
-                    ids = list(self._unchecked if deletions == checked else self._cache)
-                    self._unchecked = set()
-                self._forget(set(ids) - self.store.existing(ids) if ids else set())
-                checked, failure = deletions, None
-            except Refusal as refusal:
-                checked, failure = None, refusal
-            if bool(failure) != self._failing:
-                log.warning(failure.detail if failure else "The model store answers again.")
-            self._heard, self._failing = time.monotonic(), bool(failure)
+        self._cache.discard([key for key in self._cache.known_keys() if key.model_id in ids])
 
 
-def _named(tenant: str, ref: str) -> Named | None:
+def _parse_name(tenant: str, ref: str) -> Named | None:
+    """Read a name or name@version. An id gives None."""
     if _ID.fullmatch(ref):
         return None
     if not (match := _NAMED.fullmatch(ref)):

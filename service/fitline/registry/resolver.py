@@ -1,25 +1,29 @@
-"""Names to ids for the event loop, with one query for all the requests that wait."""
+"""Names to ids for the event loop, with one trip to the store for all the requests that wait."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from fitline.errors import Refusal
-from fitline.registry.database import unavailable
+from fitline.registry.failures import unavailable
 from fitline.registry.store import Named, Store
 
 _TIMEOUT_SECONDS = 5
 
 
 class Resolver:
-    """A request joins only a lookup that starts after it came, so it never gets an old version."""
+    """Looks names up in batches.
+
+    A request joins only a batch that starts after it came, so it never gets an old version.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._thread = ThreadPoolExecutor(2, "fitline-names")
+        self._threads = ThreadPoolExecutor(2, "fitline-names")  # A lookup that hangs keeps one.
         self._waiting: list[tuple[Named, asyncio.Future[str | None]]] = []
         self._task: asyncio.Task[None] | None = None
 
     def resolve(self, named: Named) -> asyncio.Future[str | None]:
+        """Promise the id that a name means, or None."""
         future = asyncio.get_running_loop().create_future()
         self._waiting.append((named, future))
         if self._task is None or self._task.done():
@@ -27,19 +31,25 @@ class Resolver:
         return future
 
     async def _serve(self) -> None:
-        loop = asyncio.get_running_loop()
         while self._waiting:
             batch, self._waiting = self._waiting, []
-            wanted, found, failure = {named for named, _ in batch}, {}, None
             try:
-                async with asyncio.timeout(_TIMEOUT_SECONDS):
-                    found = await loop.run_in_executor(self._thread, self._store.resolve, wanted)
-            except Exception as error:
-                failure = error if isinstance(error, Refusal) else unavailable(type(error).__name__)
-            for named, future in batch:
-                if future.done():
-                    continue
-                if failure:
-                    future.set_exception(failure)
-                else:
-                    future.set_result(found[named])
+                ids = await self._look_up({named for named, _ in batch})
+            except Refusal as refusal:
+                for _, future in batch:
+                    if not future.cancelled():
+                        future.set_exception(refusal)
+            else:
+                for named, future in batch:
+                    if not future.cancelled():
+                        future.set_result(ids[named])
+
+    async def _look_up(self, wanted: set[Named]) -> dict[Named, str | None]:
+        loop = asyncio.get_running_loop()
+        try:
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                return await loop.run_in_executor(self._threads, self._store.resolve, wanted)
+        except Refusal:
+            raise
+        except Exception as error:
+            raise unavailable(type(error).__name__) from error

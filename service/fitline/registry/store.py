@@ -1,20 +1,23 @@
-"""Models in SQL. The same statements run on SQLite and PostgreSQL."""
+"""Models in SQL. The same statements run on SQLite and PostgreSQL; migrations.py has the tables."""
 
-import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
 
 from fitline.errors import Conflict, TooLarge
 from fitline.limits import MB
-from fitline.registry.database import connect, describe, models, state, tenants, translated
+from fitline.registry.failures import refusal_for
+from fitline.registry.opening import open_database
 from fitline.settings import Settings
 
+Part = Literal["record", "report", "summary"]
 Row = sa.Row[*tuple[Any, ...]]
-_MAX_RECORD_BYTES = 500 * MB  # PostgreSQL would store twice that, but could not send it back.
+
+_MAX_MODEL_BYTES = 500 * MB  # PostgreSQL would store twice that, but could not send it back.
+_IDS_PER_QUERY = 1000
 
 
 class Named(NamedTuple):
@@ -25,7 +28,7 @@ class Named(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Draft:
-    """A row that waits for its number and version."""
+    """A model's row, before the store gives it a number and a version."""
 
     id: str
     tenant: str
@@ -33,8 +36,25 @@ class Draft:
     created_at: str
     idempotency_key: str | None
     fingerprint: str | None
-    digest: bytes
-    record: bytes
+    digest: bytes  # What a listing shows.
+    record: bytes  # What predicts. In format 1, the whole model.
+    report: bytes | None = None
+    summary: bytes | None = None
+
+    @property
+    def size(self) -> int:
+        parts = (self.digest, self.record, self.report, self.summary)
+        return sum(len(part) for part in parts if part)
+
+
+class StoredPart(NamedTuple):
+    """One part of a model, and which model that is."""
+
+    id: str
+    name: str | None
+    version: int | None
+    created_at: str
+    content: bytes | None  # None if the model was stored without this part.
 
 
 class Outdated(Exception):
@@ -56,48 +76,61 @@ _NEXT_VERSION = sa.text(
     "ON CONFLICT (tenant, name) DO UPDATE SET version = fitline_names.version + 1 "
     "RETURNING version"
 )
-_OWN = models.c.tenant == sa.bindparam("tenant")
-_BY_NAME = sa.select(models.c.id).where(_OWN, models.c.name == sa.bindparam("name"))
-_NEWEST = _BY_NAME.order_by(models.c.version.desc()).limit(1)
-_VERSION = _BY_NAME.where(models.c.version == sa.bindparam("version"))
-_BY_KEY = sa.select(models.c.id, models.c.fingerprint).where(
-    _OWN, models.c.idempotency_key == sa.bindparam("key")
+_INSERT = sa.text(
+    "INSERT INTO fitline_models (id, tenant, number, name, version, created_at, "
+    "idempotency_key, fingerprint, digest, record, report, summary) "
+    "VALUES (:id, :tenant, :number, :name, :version, :created_at, "
+    ":idempotency_key, :fingerprint, :digest, :record, :report, :summary)"
 )
-_IDENTITY = (models.c.id, models.c.name, models.c.version, models.c.created_at)
-_INSERT = models.insert()
+
+_OF_TENANT = "FROM fitline_models WHERE tenant = :tenant"
+_IDENTITY = "id, name, version, created_at"
+_NEWEST = sa.text(f"SELECT id {_OF_TENANT} AND name = :name ORDER BY version DESC LIMIT 1")
+_BY_VERSION = sa.text(f"SELECT id {_OF_TENANT} AND name = :name AND version = :version")
+_BY_KEY = sa.text(f"SELECT id, fingerprint {_OF_TENANT} AND idempotency_key = :idempotency_key")
+_LOAD = {
+    part: sa.text(f"SELECT {_IDENTITY}, {part} {_OF_TENANT} AND id = :id")
+    for part in get_args(Part)
+}
+# Each of these two reads a range of one index, in that index's order.
+_PAGE = sa.text(
+    f"SELECT {_IDENTITY}, digest, number AS position {_OF_TENANT} "
+    "AND number < :before ORDER BY number DESC LIMIT :size"
+)
+_PAGE_OF_NAME = sa.text(
+    f"SELECT {_IDENTITY}, digest, version AS position {_OF_TENANT} "
+    "AND name = :name AND version < :before ORDER BY version DESC LIMIT :size"
+)
+_PAST_THE_NEWEST = 2**63 - 1
+
+_UNCOUNT_MODEL = sa.text("UPDATE fitline_tenants SET stored = stored - 1 WHERE tenant = :tenant")
+_DELETE = sa.text(f"DELETE {_OF_TENANT} AND id = :id")
+_COUNT_DELETION = sa.text("UPDATE fitline_state SET deletions = deletions + 1")
+_DELETIONS = sa.text("SELECT deletions FROM fitline_state")
+_EXISTING = sa.text("SELECT id FROM fitline_models WHERE id IN :ids").bindparams(
+    sa.bindparam("ids", expanding=True)
+)
 
 
 class Store:
     def __init__(self, settings: Settings) -> None:
-        self._engine, self._max_models = connect(settings), settings.max_models
-        self.location = describe(self._engine)
-        # A store in memory is one connection. On a file, waiting here beats SQLite's own
-        # sleeping and polling for the write lock.
-        lock = threading.RLock()
-        self._reading = lock if settings.in_memory else nullcontext()
-        self._writing = lock if self._engine.name == "sqlite" else nullcontext()
-
-    @contextmanager
-    def _transaction(self, write: bool = False) -> Iterator[sa.Connection]:
-        try:
-            with self._writing if write else self._reading, self._engine.begin() as connection:
-                yield connection
-        except sa.exc.SQLAlchemyError as error:
-            raise translated(error) from None
+        self._database = open_database(settings)
+        self._max_models = settings.max_models
+        self.location = self._database.location
 
     def insert(self, draft: Draft, parent: str | None) -> int | None:
-        """Returns the version. With `parent`, that id must still be the name's newest."""
-        if len(draft.record) > _MAX_RECORD_BYTES:
+        """Store a model and return its version. A `parent` id must still be the name's newest."""
+        if draft.size > _MAX_MODEL_BYTES:
             raise TooLarge(
                 "model_too_large",
-                f"The model takes {len(draft.record)} bytes, and a store holds up to "
-                f"{_MAX_RECORD_BYTES} for one. Use fewer terms or folds.",
+                f"The model takes {draft.size} bytes, and a store holds up to "
+                f"{_MAX_MODEL_BYTES} for one. Use fewer terms or folds.",
             )
-        key = {"tenant": draft.tenant, "name": draft.name, "key": draft.idempotency_key}
-        with self._transaction(write=True) as connection:
+        row = {column: getattr(draft, column) for column in draft.__slots__}
+        with _translate_errors(self._database.writing()) as connection:
             # This locks the tenant's row, so all that follows is one writer at a time.
-            number, stored = connection.execute(_COUNT_MODEL, key).one()
-            if draft.idempotency_key and connection.execute(_BY_KEY, key).first():
+            number, stored = connection.execute(_COUNT_MODEL, row).one()
+            if draft.idempotency_key and connection.execute(_BY_KEY, row).first():
                 raise Repeated
             if stored > self._max_models:
                 raise Conflict(
@@ -106,65 +139,77 @@ class Store:
                     "have the operator raise FITLINE_MAX_MODELS.",
                     {"limit": "max_models", "allowed": self._max_models},
                 )
-            if parent and connection.scalar(_NEWEST, key) != parent:
+            if parent and connection.scalar(_NEWEST, row) != parent:
                 raise Outdated
-            version: int | None = connection.scalar(_NEXT_VERSION, key) if draft.name else None
-            row = {column: getattr(draft, column) for column in draft.__slots__}
+            version: int | None = connection.scalar(_NEXT_VERSION, row) if draft.name else None
             connection.execute(_INSERT, row | {"number": number, "version": version})
         return version
 
     def resolve(self, wanted: Iterable[Named]) -> dict[Named, str | None]:
-        with self._transaction() as connection:
-            return {
-                each: connection.scalar(
-                    _NEWEST if each.version is None else _VERSION, each._asdict()
-                )
-                for each in wanted
-            }
+        """Find the id that each name means, or None."""
+        ids = {}
+        with _translate_errors(self._database.reading()) as connection:
+            for named in wanted:
+                query = _NEWEST if named.version is None else _BY_VERSION
+                ids[named] = connection.scalar(query, named._asdict())
+        return ids
 
-    def load(self, tenant: str, model_id: str) -> Row | None:
-        query = sa.select(*_IDENTITY, models.c.record).where(_OWN, models.c.id == model_id)
-        with self._transaction() as connection:
-            return connection.execute(query, {"tenant": tenant}).first()
+    def load(self, tenant: str, model_id: str, part: Part = "record") -> StoredPart | None:
+        """Fetch one part of a model, or None if the tenant has no such model."""
+        with _translate_errors(self._database.reading()) as connection:
+            row = connection.execute(_LOAD[part], {"tenant": tenant, "id": model_id}).first()
+        return StoredPart(*row) if row else None
 
     def by_key(self, tenant: str, key: str) -> Row | None:
-        with self._transaction() as connection:
-            return connection.execute(_BY_KEY, {"tenant": tenant, "key": key}).first()
+        """Find the `id` and `fingerprint` of the model made under an idempotency key."""
+        with _translate_errors(self._database.reading()) as connection:
+            return connection.execute(_BY_KEY, {"tenant": tenant, "idempotency_key": key}).first()
 
     def page(self, tenant: str, name: str | None, before: int | None, size: int) -> Sequence[Row]:
-        query = sa.select(*_IDENTITY, models.c.number, models.c.digest).where(_OWN)
-        query = query if name is None else query.where(models.c.name == name)
-        query = query if before is None else query.where(models.c.number < before)
-        with self._transaction() as connection:
-            query = query.order_by(models.c.number.desc()).limit(size)
-            return connection.execute(query, {"tenant": tenant}).all()
+        """List models, newest first. The last row's `position` is the next page's `before`."""
+        before = _PAST_THE_NEWEST if before is None else before
+        values = {"tenant": tenant, "name": name, "before": before, "size": size}
+        with _translate_errors(self._database.reading()) as connection:
+            return connection.execute(_PAGE if name is None else _PAGE_OF_NAME, values).all()
 
     def delete(self, tenant: str, model_id: str) -> bool:
-        uncount = (
-            tenants.update().where(tenants.c.tenant == tenant).values(stored=tenants.c.stored - 1)
-        )
-        with self._transaction(write=True) as connection:
-            connection.execute(uncount)
-            if not connection.execute(
-                models.delete().where(_OWN, models.c.id == model_id), {"tenant": tenant}
-            ).rowcount:
+        """Delete a model, and say whether there was one. `erase_deleted` then wipes the disk."""
+        model = {"tenant": tenant, "id": model_id}
+        with _translate_errors(self._database.writing()) as connection:
+            connection.execute(_UNCOUNT_MODEL, model)  # First, to lock in the order of `insert`.
+            if not connection.execute(_DELETE, model).rowcount:
                 connection.rollback()
                 return False
-            connection.execute(state.update().values(deletions=state.c.deletions + 1))
+            connection.execute(_COUNT_DELETION)
         return True
 
+    def erase_deleted(self, wait: bool) -> bool:
+        """Wipe deleted models from SQLite's files. False if readers or writers were in the way."""
+        return self._database.erase_deleted(wait)
+
     def deletions(self) -> int:
-        with self._transaction() as connection:
-            return int(connection.execute(sa.select(state.c.deletions)).scalar_one())
+        """Count the models that any replica has ever deleted."""
+        with _translate_errors(self._database.reading()) as connection:
+            return int(connection.execute(_DELETIONS).scalar_one())
 
     def existing(self, ids: Sequence[str]) -> set[str]:
-        with self._transaction() as connection:
-            batches = (models.c.id.in_(ids[at : at + 1000]) for at in range(0, len(ids), 1000))
-            return {
-                id
-                for batch in batches
-                for id in connection.scalars(sa.select(models.c.id).where(batch))
-            }
+        """Pick out the ids that are still stored."""
+        found: set[str] = set()
+        for start in range(0, len(ids), _IDS_PER_QUERY):
+            batch = ids[start : start + _IDS_PER_QUERY]
+            with _translate_errors(self._database.reading()) as connection:
+                found.update(connection.scalars(_EXISTING, {"ids": batch}))
+        return found
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._database.engine.dispose()
+
+
+@contextmanager
+def _translate_errors(lent: AbstractContextManager[sa.Connection]) -> Iterator[sa.Connection]:
+    """Use a connection, turning the database's errors into refusals."""
+    try:
+        with lent as connection:
+            yield connection
+    except sa.exc.SQLAlchemyError as error:
+        raise refusal_for(error) from None
