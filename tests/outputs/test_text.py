@@ -51,8 +51,11 @@ def test_names_cannot_drive_the_terminal(server):
 
 
 def test_wide_and_combining_characters_line_up(server):
-    lines = table(summary(server, feature_names=["面积", "q\u0307", "plain"]))
-    as_cells = [line.replace("面积", "....").replace("\u0307", "") for line in lines]
+    lines = table(summary(server, feature_names=["面积", "q\u0307", "\u2764\ufe0f"]))
+    as_cells = [
+        line.replace("面积", "....").replace("\u0307", "").replace("\u2764\ufe0f", "..")
+        for line in lines
+    ]
     assert len(set(map(len, as_cells))) == 1
 
 

@@ -11,7 +11,7 @@ _ESTIMATE = ("std_error", "t", "p_value", "lower", "upper")
 
 
 def printable(text: str) -> str:
-    """Text with an escape such as \\x1b for each character that a terminal would act on."""
+    """Put an escape such as \\x1b for each character that a terminal would act on."""
     if text.isprintable():
         return text
     return "".join(
@@ -20,10 +20,12 @@ def printable(text: str) -> str:
 
 
 def _width(text: str) -> int:
+    """Count the terminal's columns that printable text takes."""
     if text.isascii():
         return len(text)
-    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me"))
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in spacing)
+    from wcwidth import wcswidth  # Its tables take as long to import as the whole command line.
+
+    return wcswidth(text)
 
 
 def _cell(value: Any) -> str:
@@ -32,16 +34,18 @@ def _cell(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else printable(str(value))
 
 
-def _aligned(rows: Iterable[Sequence[Any]], left: int = 1) -> str:
-    """A table whose first `left` columns are words, and the rest figures."""
+def _aligned(rows: Iterable[Sequence[Any]], word_columns: int = 1) -> str:
+    """Lay out a table: its first columns, of words, to the left, and its figures to the right."""
     cells = [list(map(_cell, row)) for row in rows]
     widths = [min(max(map(_width, column)), _WIDEST) for column in zip(*cells, strict=True)]
-
-    def padded(at: int, cell: str) -> str:
-        room = " " * (widths[at] - _width(cell))
-        return cell + room if at < left else room + cell
-
-    return "\n".join("  ".join(padded(*each) for each in enumerate(row)).rstrip() for row in cells)
+    lines = []
+    for row in cells:
+        padded = []
+        for column, cell in enumerate(row):
+            padding = " " * (widths[column] - _width(cell))
+            padded.append(cell + padding if column < word_columns else padding + cell)
+        lines.append("  ".join(padded).rstrip())
+    return "\n".join(lines)
 
 
 def _label(model: Mapping[str, Any]) -> str | None:
@@ -49,7 +53,7 @@ def _label(model: Mapping[str, Any]) -> str | None:
 
 
 def summary_text(reply: Mapping[str, Any]) -> str:
-    """The reply of /fit, for a person."""
+    """Write the reply of /fit for a person."""
     label = _label(reply)
     title = f"Model {label} ({reply['model_id']})" if label else f"Model {reply['model_id']}"
     warnings = (f"Warning ({each['code']}): {each['message']}" for each in reply["warnings"])
@@ -73,13 +77,15 @@ def _coefficients(reply: Mapping[str, Any]) -> str:
         header += ["std error", "t", "p", f"{level} lower", f"{level} upper"]
         estimates = (inference["intercept"], *inference["coefficients"])
         for row, estimate in zip(rows, estimates, strict=True):
-            row += [estimate and estimate[key] for key in _ESTIMATE]
-    return _aligned([header, *rows[0 if reply["training"]["options"]["fit_intercept"] else 1 :]])
+            row += [estimate[key] if estimate else None for key in _ESTIMATE]
+    if not reply["training"]["options"]["fit_intercept"]:
+        del rows[0]
+    return _aligned([header, *rows])
 
 
 def _metrics(metrics: Mapping[str, Any]) -> str:
     keys = ("rows", "r2", "rmse", "mae")
-    rows = [(part, *(found[key] for key in keys)) for part, found in metrics.items() if found]
+    rows = [(split, *(scores[key] for key in keys)) for split, scores in metrics.items() if scores]
     return _aligned([("", "rows", "R2", "RMSE", "MAE"), *rows])
 
 
@@ -105,7 +111,7 @@ def _remarks(reply: Mapping[str, Any]) -> Iterable[str]:
 
 
 def listing_text(models: Iterable[Mapping[str, Any]]) -> str:
-    """The entries of GET /models, one a line."""
+    """Write the entries of GET /models, one a line."""
     rows = [
         (
             model["model_id"],
@@ -119,4 +125,4 @@ def listing_text(models: Iterable[Mapping[str, Any]]) -> str:
         for model in models
     ]
     header = ("id", "name", "created (UTC)", "target", "features", "rows", "R2")
-    return _aligned([header, *rows], left=4) + "\n"
+    return _aligned([header, *rows], word_columns=4) + "\n"
