@@ -24,12 +24,11 @@ COPY --from=build /opt/fitline /opt/fitline
 ENV PATH=/opt/fitline/bin:$PATH \
     MPLCONFIGDIR=/tmp/matplotlib \
     FITLINE_HOST=0.0.0.0 \
-    FITLINE_PORT=8000 \
     FITLINE_STORE=sqlite:////data/models.db
 USER 10001:10001
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["python", "-c", \
-    "import os, http.client as h; c = h.HTTPConnection('127.0.0.1', int(os.environ['FITLINE_PORT'])); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]
+    "from http.client import HTTPConnection; from fitline.container import port; c = HTTPConnection('127.0.0.1', int(port())); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["fitline"]
 CMD ["serve"]

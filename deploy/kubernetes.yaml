@@ -19,8 +19,6 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "8000"
     spec:
-      # Kubernetes would otherwise set FITLINE_PORT=tcp://..., after the Service's name.
-      enableServiceLinks: false
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 75  # The lame duck and the drain.
       securityContext:
@@ -52,7 +50,7 @@ spec:
             failureThreshold: 6
           resources:
             requests: {cpu: "1", memory: 1Gi}
-            limits: {memory: 3Gi}  # memory_budget_bytes, cache_bytes and the program itself.
+            limits: {memory: 3Gi}  # memory_budget_bytes and cache_bytes follow it.
           securityContext:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false

@@ -34,7 +34,11 @@ def program(name):
 
 
 def clean_environment():
-    return {key: value for key, value in os.environ.items() if not key.startswith("FITLINE_")}
+    return {
+        key: value
+        for key, value in os.environ.items()
+        if not key.startswith("FITLINE_") and key != "PORT"
+    }
 
 
 def wait_until(condition, seconds=10):

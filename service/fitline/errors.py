@@ -24,7 +24,7 @@ class Refusal(Exception):
 
 
 class Misread(Refusal):
-    """Cells do not fit a reading of their column. If the first rows gave it, all may do better."""
+    """Cells do not fit how their column is read. A survey of all rows may find a better way."""
 
 
 class Malformed(Refusal):
@@ -53,6 +53,10 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+
+class UnsupportedCoding(Refusal):
+    status = 415
 
 
 class Abandoned(Refusal):
@@ -101,8 +105,11 @@ def quote(value: object) -> str:
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
+    """Quote the first `most` names, with commas between."""
     shown = [quote(name) for name in islice(names, most + 1)]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+    if len(shown) > most:
+        shown[most] = "..."
+    return ", ".join(shown)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

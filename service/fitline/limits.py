@@ -30,7 +30,8 @@ class Limits(BaseModel):
         """Refuse `amount` if it is past the setting called `limit`."""
         allowed = getattr(self, limit)
         if amount > allowed:
-            raise (TooLarge if limit.endswith("bytes") else Refusal)(
+            kind = TooLarge if limit.endswith("bytes") else Refusal
+            raise kind(
                 "limit_exceeded",
                 f"{what}: {amount:.15g} is past {limit} = {allowed:.15g}. {remedy}, "
                 f"or have the operator raise FITLINE_{limit.upper()}.",
@@ -46,6 +47,7 @@ class Meter:
         self._work = 0.0
 
     def spend(self, multiplications: float) -> None:
+        """Announce work that the job is about to do, which counts towards `max_work`."""
         self._work += multiplications
         self.limits.enforce(
             "max_work",
@@ -56,7 +58,7 @@ class Meter:
         self.check()
 
     def hold(self, purpose: str, size: int) -> None:
-        """The job is about to keep `size` bytes in all for `purpose`."""
+        """Announce that the job is about to keep `size` bytes in all for `purpose`."""
 
     def check(self) -> None:
-        """A point at which the job may be stopped."""
+        """Let the job be stopped here, or made to wait its turn. Long loops call it often."""

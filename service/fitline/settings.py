@@ -3,12 +3,13 @@
 import ipaddress
 import re
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from fitline import container
 from fitline.limits import MB, Limits
 
 _CHOOSE_ACCESS = """\
@@ -16,6 +17,8 @@ _CHOOSE_ACCESS = """\
   API keys      FITLINE_API_KEYS=tenant:key,tenant:key
   a gateway     FITLINE_IDENTITY_HEADER=X-Forwarded-User FITLINE_TRUSTED_PROXIES=10.0.0.0/8
   anyone        FITLINE_NO_AUTH=true (or --no-auth)"""
+
+_PROGRAM_BYTES = 256 * MB  # What a worker takes before it does any work.
 
 
 def is_loopback(host: str) -> bool:
@@ -29,13 +32,41 @@ def _items(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
+def _default_port() -> Any:
+    return container.port()  # Text, which is validated as a variable's value is.
+
+
+def _free_memory(workers: int) -> int:
+    """The bytes that one worker may use for models and jobs."""
+    if limit := container.memory_limit():
+        share = limit // workers
+    else:  # The machine has other uses too.
+        share = min(2560 * MB + _PROGRAM_BYTES, (container.machine_memory() or 2**62) // workers)
+    return max(share - _PROGRAM_BYTES, 128 * MB)
+
+
+def _default_cache(settings: dict[str, Any]) -> int:
+    return min(256 * MB, _free_memory(settings["workers"]) // 8)
+
+
+def _default_budget(settings: dict[str, Any]) -> int:
+    """What the cache leaves, less a tenth, because the budget counts estimates."""
+    usable = _free_memory(settings["workers"]) * 9 // 10
+    return int(max(usable - settings["cache_bytes"], 64 * MB))
+
+
 class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(
         env_prefix="FITLINE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
     )
 
     host: str = Field("127.0.0.1", description="Address to listen on.")
-    port: int = Field(8000, ge=0, le=65535, description="Port to listen on.")
+    port: int = Field(
+        default_factory=_default_port,
+        ge=0,
+        le=65535,
+        description="Port to listen on. By default PORT, or 8000.",
+    )
     workers: int = Field(1, ge=1, description="Server processes.")
     store: SecretStr = Field(
         default_factory=lambda: SecretStr(f"sqlite:///{user_data_path('fitline') / 'models.db'}"),
@@ -65,18 +96,31 @@ class Settings(BaseSettings, Limits):
         0, ge=0, description="Time after SIGTERM in which new requests are still taken."
     )
     drain_seconds: int = Field(60, gt=0, description="Time that running requests then get to end.")
-    cache_bytes: int = Field(256 * MB, gt=0, description="Models that each worker keeps in memory.")
+    cache_bytes: int = Field(
+        default_factory=_default_cache,
+        gt=0,
+        description="Models that each worker keeps in memory. By default 256 MiB, or less in a "
+        "small container.",
+    )
 
     max_models: int = Field(100_000, gt=0, description="Stored models of one tenant.")
-    max_fits: int = Field(4, gt=0, description="Fits that each worker runs at once.")
-    max_queued: int = Field(128, ge=0, description="Fits that may wait for their turn in a worker.")
+    max_fits: int = Field(4, gt=0, description="Large fits that each worker runs at once.")
+    max_queued: int = Field(128, ge=0, description="Calls that may wait for their turn.")
     memory_budget_bytes: int = Field(
-        2048 * MB, gt=0, description="Estimated memory of all that a worker runs at once."
+        default_factory=_default_budget,
+        gt=0,
+        description="Estimated memory of all that a worker runs at once. By default it follows "
+        "the container's limit, and is 2 GiB without one.",
     )
     upload_timeout_seconds: float = Field(60, gt=0, description="Longest pause in an upload.")
     min_upload_rate: int = Field(
         10_000, gt=0, description="Bytes a second that an upload must average, after that pause."
     )
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_kubernetes_link(cls, port: Any) -> Any:
+        return container.port() if "://" in str(port) else port
 
     @field_validator("root_path")
     @classmethod
@@ -85,17 +129,17 @@ class Settings(BaseSettings, Limits):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        choices = [bool(self.tenants), bool(self.identity_header), self.no_auth]
-        if sum(choices) > 1:
+        choices = [each for each in (self.tenants, self.identity_header, self.no_auth) if each]
+        if len(choices) > 1:
             raise ValueError("Choose one of api_keys, identity_header and no_auth.")
-        if not any(choices) and not is_loopback(self.host):
+        if not choices and not is_loopback(self.host):
             raise ValueError(_CHOOSE_ACCESS.format(host=self.host))
         if self.workers > 1 and self.in_memory:
             raise ValueError(
                 "Workers cannot share a store in memory. Use --workers 1, "
                 "or a SQLite or PostgreSQL store."
             )
-        _ = self.proxies
+        _ = self.proxies  # Parsing them refuses a wrong address now, not at the first request.
         return self
 
     @property
@@ -105,13 +149,22 @@ class Settings(BaseSettings, Limits):
 
     @cached_property
     def tenants(self) -> dict[str, str]:
-        """By key."""
+        """The tenant of each API key."""
         text = self.api_keys.get_secret_value()
-        pairs = [item.partition(":")[::2] for item in _items(text)]
-        tenants = {key.strip(): tenant.strip() for tenant, key in pairs}
-        if len(tenants) < max(len(pairs), bool(text)) or not all(map(all, tenants.items())):
-            raise ValueError("api_keys must be tenant:key,tenant:key, with each key used once.")
+        rule = "api_keys must be tenant:key,tenant:key, with each key used once."
+        tenants: dict[str, str] = {}
+        for item in _items(text):
+            tenant, _, key = (part.strip() for part in item.partition(":"))
+            if not tenant or not key or key in tenants:
+                raise ValueError(rule)
+            tenants[key] = tenant
+        if text and not tenants:
+            raise ValueError(rule)
         return tenants
+
+    @property
+    def has_several_tenants(self) -> bool:
+        return bool(self.identity_header) or len(set(self.tenants.values())) > 1
 
     @cached_property
     def proxies(self) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:

@@ -9,11 +9,13 @@ import orjson
 class Post(closing):
     """Promises `length` bytes, by default those of `start`, and sends `start`."""
 
-    def __init__(self, server, path, start=b"", length=None):
+    def __init__(self, server, path, start=b"", length=None, headers=None):
         self.connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
         super().__init__(self.connection)
         self.connection.putrequest("POST", path)
         self.connection.putheader("Content-Length", length or len(start))
+        for name, value in (headers or {}).items():
+            self.connection.putheader(name, value)
         self.connection.endheaders(start)
         self.send = self.connection.send
 

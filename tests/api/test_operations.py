@@ -52,6 +52,50 @@ def test_a_logged_exception_shows_its_place_but_not_its_text():
     assert __file__ in orjson.loads(text)["frames"][0]
 
 
+# The server, with a core that panics in each prediction, and fails in a fit as `seed` says.
+FAULTY = """
+import polars
+from fitline.api.prediction import Prediction
+from fitline.api.routes import fit
+from fitline.cli.main import main
+
+def panic(*_):
+    raise polars.exceptions.PanicException("hush")
+
+def train(source, options, *_):
+    faults = {1: polars.exceptions.PanicException, 2: SystemExit, 3: StopIteration}
+    if options.seed in faults:
+        raise faults[options.seed]("hush")
+    return real_train(source, options, *_)
+
+real_train, fit.train, Prediction.whole = fit.train, train, panic
+main(["serve"])
+"""
+
+
+def test_a_panic_or_the_like_is_a_logged_500():
+    tensors = {"inputs": [{"name": "X", "shape": [1], "datatype": "FP64", "data": [1]}]}
+    with Server(prefix=[sys.executable, "-c", FAULTY], max_fits=1, max_queued=0) as server:
+        server.fit(**LINE, name="line")
+        for path, body, error in [
+            ("/fit", LINE | {"seed": 1}, "PanicException"),
+            ("/fit", LINE | {"seed": 2}, "SystemExit"),
+            ("/fit", LINE | {"seed": 3}, "RuntimeError"),
+            ("/predict", {"model_id": "line", "X": [1]}, "PanicException"),
+            ("/v2/models/line/infer", tensors, "PanicException"),
+        ]:
+            reply = server.http.post(path, json=body)
+            assert (reply.status_code, reply.json()["code"]) == (500, "internal_error")
+            faults = [line for line in logged(server) if "error" in line]
+            assert faults[-1]["request_id"] == reply.headers["X-Request-Id"]
+            assert faults[-1]["error"] == error
+        server.fit(**LINE)  # The one place is free again.
+        metrics = server.http.get("/metrics").text
+        assert 'route="/fit",status="500"} 3' in metrics
+        assert 'status="0"' not in metrics
+        assert "hush" not in server.log()
+
+
 def test_a_trusted_proxy_tells_the_client_and_the_prefix(server):
     forwarded = {"X-Forwarded-For": "192.0.2.1, 192.0.2.2, ::1", "X-Forwarded-Prefix": "/ml/"}
     reply = server.http.get("/ml/models", headers=forwarded)

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import orjson
@@ -14,11 +15,12 @@ from tests.servers import Server, wait_until
 
 MB = 1 << 20
 LINE = {"X": [1, 2, 3], "y": [2, 4, 6]}
+LARGE = b"x,y\n" + b"1,2\n3,5\n" * 200_000
 
 
 @pytest.fixture(scope="module")
 def narrow():
-    """It runs one fit, and one more may wait."""
+    """It runs one large fit, and one more may wait."""
     with Server(max_fits=1, max_queued=1) as server:
         server.fit(**LINE, name="only")
         yield server
@@ -29,7 +31,8 @@ def departures(server):
 
 
 def assert_nothing_more_is_stored(server):
-    server.http.delete(f"/models/{server.fit(**LINE)['model_id']}")  # It waits for earlier fits.
+    after_earlier_fits = server.fit(LARGE, target="y")
+    server.http.delete(f"/models/{after_earlier_fits['model_id']}")
     assert [model["name"] for model in server.http.get("/models").json()["models"]] == ["only"]
 
 
@@ -48,7 +51,8 @@ def endless_fit(server):
 def test_a_full_queue_is_a_503_while_predictions_go_on(narrow):
     with ThreadPoolExecutor(4) as threads:
         with endless_fit(narrow):
-            fits = [threads.submit(narrow.http.post, "/fit", json=LINE) for _ in range(4)]
+            post = partial(narrow.http.post, "/fit?target=y", content=LARGE)
+            fits = [threads.submit(post) for _ in range(4)]
             wait_until(lambda: sum(fit.done() for fit in fits) == 3, 30)
             assert narrow.predict("only", X=[5])["predictions"] == pytest.approx([10])
             assert narrow.predict("only", b"x0\n5\n")["predictions"] == pytest.approx([10])

@@ -6,7 +6,8 @@ import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 import psycopg
@@ -21,12 +22,31 @@ LAME_DUCK = COMPOSE["services"]["fitline-1"]["environment"]["FITLINE_LAME_DUCK_S
 ROWS = b"1.00000001,2.00000002\n2.00000001,4.00000002\n" * 25_000  # About 1 MB.
 
 
+def start_nginx(folder, port, replica_ports):
+    shipped = (ROOT / "deploy/nginx.conf").read_text()
+    for there, here in {
+        "fitline-1:8000": f"127.0.0.1:{replica_ports[0]}",
+        "fitline-2:8000": f"127.0.0.1:{replica_ports[1]}",
+        "listen 8080": f"listen 127.0.0.1:{port}",
+        "/var/log/nginx": str(folder),
+    }.items():
+        assert there in shipped
+        shipped = shipped.replace(there, here)
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+    user = "user root;" if os.geteuid() == 0 else ""  # Only its owner may enter the folder.
+    (file := folder / "nginx.conf").write_text(
+        f"{user} daemon off; pid {folder}/pid; events {{}} http {{ {scratch} {shipped} }}"
+    )
+    return subprocess.Popen([program("nginx"), "-c", file, "-e", folder / "error.log"])
+
+
 class Deployment:
     def __init__(self, folder, store):
-        self._folder, self.store, self._ports = folder, store, (free_port(), free_port())
+        self.store, self._ports = store, (free_port(), free_port())
         self.replicas = [self._replica(port) for port in self._ports]
         port = free_port()
-        self._nginx = self._start_nginx(port)
+        self._nginx = start_nginx(folder, port, self._ports)
         self.http = httpx.Client(
             base_url=f"http://127.0.0.1:{port}/fitline",
             headers={"Authorization": "Bearer key"},
@@ -38,24 +58,6 @@ class Deployment:
     def _replica(self, port):
         settings = {"lame_duck_seconds": LAME_DUCK, "max_body_bytes": 30_000_000}
         return Server(self.store, port, api_keys="ann:key", **settings)
-
-    def _start_nginx(self, port):
-        shipped = (ROOT / "deploy/nginx.conf").read_text()
-        for there, here in {
-            "fitline-1:8000": f"127.0.0.1:{self._ports[0]}",
-            "fitline-2:8000": f"127.0.0.1:{self._ports[1]}",
-            "listen 8080": f"listen 127.0.0.1:{port}",
-            "/var/log/nginx": str(self._folder),
-        }.items():
-            assert there in shipped
-            shipped = shipped.replace(there, here)
-        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        scratch = "".join(f"{kind}_temp_path {self._folder}/{kind};" for kind in kinds)
-        user = "user root;" if os.geteuid() == 0 else ""  # Only its owner may enter the folder.
-        (file := self._folder / "nginx.conf").write_text(
-            f"{user} daemon off; pid {self._folder}/pid; events {{}} http {{ {scratch} {shipped} }}"
-        )
-        return subprocess.Popen([program("nginx"), "-c", file, "-e", self._folder / "error.log"])
 
     def _answers(self):
         assert self._nginx.poll() is None
@@ -146,6 +148,35 @@ def test_a_large_upload_reaches_a_replica_while_it_is_sent(deployment, length):
     assert model["metrics"]["train"]["rows"] == 12 * 50_000
     refused = deployment.http.post("/fit?taget=y", content=body(True), headers=length)
     assert refused.json()["code"] == "unknown_option"
+
+
+class Replica(BaseHTTPRequestHandler):
+    """Notes each DELETE. That of the model "lost" gets no reply."""
+
+    def do_DELETE(self):
+        self.server.deleted.append(self.path)
+        if not self.path.endswith("lost"):
+            self.send_response(204)
+            self.end_headers()
+
+
+@pytest.mark.parametrize("down", [None, 0, 1])
+def test_a_delete_reaches_a_replica_that_is_up_and_is_never_repeated(tmp_path, down):
+    port, ports, deleted = free_port(), [free_port(), free_port()], []
+    with ExitStack() as stack:
+        for number in {0, 1} - {down}:
+            replica = stack.enter_context(HTTPServer(("127.0.0.1", ports[number]), Replica))
+            replica.deleted = deleted
+            threading.Thread(target=replica.serve_forever, args=[0.01]).start()
+            stack.callback(replica.shutdown)
+        stack.callback(stack.enter_context(start_nginx(tmp_path, port, ports)).terminate)
+        wait_until((tmp_path / "pid").exists)  # It is written once the port is open.
+        paths = ["/fitline/models/kept", "/fitline/models/lost"] * 2
+        replies = [
+            httpx.delete(f"http://127.0.0.1:{port}{path}", trust_env=False) for path in paths
+        ]
+    assert [reply.status_code for reply in replies] == [204, 502] * 2
+    assert deleted == paths
 
 
 def test_refusals_of_large_bodies_come_from_fitline(deployment):

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 
+import httpx
 import polars as pl
 import pytest
 from playwright.sync_api import expect
@@ -123,6 +124,21 @@ def test_the_form_has_every_option_of_the_api(page, server):
     options = {f"option-{each['name']}" for each in parameters if each["in"] == "query"}
     found = page.locator("#options [id]:not(.hint)").evaluate_all("all => all.map(one => one.id)")
     assert set(found) == options
+
+
+def test_a_field_shows_its_default(page):
+    expect(page.get_by_label("degree", exact=True)).to_have_attribute("placeholder", "1")
+
+
+def test_a_column_can_be_excluded(page):
+    choose(page)
+    page.get_by_text("More options").click()
+    page.get_by_role("group", name="exclude").get_by_label(TAG).check()
+    with page.expect_response("**/fit?*") as reply:
+        press(page, "Fit")
+    assert httpx.URL(reply.value.url).params.get_list("exclude") == [TAG]
+    expect(page.locator("#equation")).to_contain_text("it's")
+    expect(page.locator("#equation")).not_to_contain_text(TAG)
 
 
 def test_a_dropped_file_with_chosen_columns(page, server):

@@ -33,7 +33,7 @@ class Access:
         self._is_ours = lru_cache(1024)(self._names_this_server)
 
     def tenant(self, scope: Scope, path: str, headers: dict[bytes, bytes]) -> str:
-        """Empty on a public path."""
+        """Name the caller's tenant, or refuse the caller. A public path may have no tenant."""
         if path in PROBES:
             return ""
         if self._checks_host and not self._is_ours(headers.get(b"host", b"localhost")):

@@ -1,5 +1,7 @@
 """The array form: `X`, with `y` and `sample_weight` beside it."""
 
+import numpy as np
+
 from fitline.api.schemas import LabelledBody, RowsBody
 from fitline.errors import Refusal
 from fitline.limits import Meter
@@ -10,12 +12,16 @@ from fitline.tables.table import Cells, Table, default_names, tidy
 
 
 def array_table(body: RowsBody, meter: Meter) -> Table:
+    """Make a table of `X`, with any names and labels that come with it."""
     x = body.X
     if x is None:
         raise Refusal("missing_data", "The JSON has no rows. Send `X` or `data`.")
-    flat = x.ndim == 1 if not isinstance(x, tuple) else len(x) == 1
-    x = x[:, None] if flat and not isinstance(x, tuple) else x
-    width = len(x) if isinstance(x, tuple) else x.shape[1]
+    if isinstance(x, tuple):
+        flat, width = len(x) == 1, len(x)
+    elif x.ndim == 1:
+        x, flat, width = x[:, None], True, 1
+    else:
+        flat, width = False, x.shape[1]
     limit_columns(meter, width)
     table = Table(default_names(width), x, named=False, pointer="/X", flat=flat)
     if not width or not len(table):
@@ -40,7 +46,8 @@ def array_table(body: RowsBody, meter: Meter) -> Table:
 
 
 def _vector(key: str, matrix: Matrix, table: Table) -> Cells:
-    columns = matrix if isinstance(matrix, tuple) else matrix.T if matrix.ndim > 1 else [matrix]
+    """The one column in `matrix`, which must have a value for each of the table's rows."""
+    columns = matrix if isinstance(matrix, tuple) else np.atleast_2d(matrix.T)
     if len(columns) != 1:
         raise Refusal(
             "wrong_width",

@@ -6,8 +6,12 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 from starlette.types import Receive, Scope
 
-from fitline.api.jobs import Lane
-from fitline.registry.registry import Registry
+from fitline.api.jobs import Job
+from fitline.api.lanes import Lane
+from fitline.api.telemetry import Metrics
+from fitline.api.uploads import Upload
+from fitline.api.watchdog import Watchdog
+from fitline.registry.registry import Entry, Registry
 from fitline.settings import Settings
 
 
@@ -15,8 +19,11 @@ from fitline.settings import Settings
 class Services:
     settings: Settings
     registry: Registry
-    fits: Lane
-    reads: Lane  # Large predictions, plots and exports, which must not wait behind fits.
+    metrics: Metrics
+    watchdog: Watchdog
+    fits: Lane  # Whatever stores a model.
+    reads: Lane  # Whatever uses one, which must not wait behind fits.
+    plots: Lane  # They are drawn one at a time, so they would hold up other reads.
 
 
 @dataclass(slots=True)
@@ -26,6 +33,14 @@ class Call:
     receive: Receive
     headers: dict[bytes, bytes]
     tenant: str
+
+    def job(self, lane: Lane) -> Job:
+        upload = Upload(self.receive, self.headers, self.services.settings, self.services.watchdog)
+        return Job(lane, self.tenant, upload)
+
+    async def find_model(self, ref: str) -> Entry:
+        """The caller's model with this id, name or name@version."""
+        return await self.services.registry.find(self.tenant, ref)
 
 
 async def _call(request: Request) -> Any:

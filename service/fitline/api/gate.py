@@ -16,8 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fitline.api.access import Access
 from fitline.api.call import Call, Services
 from fitline.api.problems import problem, refused
-from fitline.api.telemetry import Metrics
-from fitline.errors import Refusal, Unavailable
+from fitline.errors import Abandoned, Refusal, Unavailable
 
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,128}")
 _PREFIX = re.compile(rb"(?:/[\w~-][\w.~-]*)+")
@@ -25,18 +24,37 @@ _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"
 log = logging.getLogger("fitline")
 
 
+class _Sender:
+    """Sends a reply with the gate's own headers added, and notes its status."""
+
+    __slots__ = ("_request_id", "_send", "status")
+
+    def __init__(self, send: Send, request_id: bytes) -> None:
+        self._send, self._request_id = send, request_id
+        self.status: int | None = None
+
+    def send(self, message: Message) -> Awaitable[None]:
+        if message["type"] == "http.response.start":
+            self.status = message["status"]
+            own = (b"x-request-id", self._request_id), (b"x-content-type-options", b"nosniff")
+            message["headers"] = [*message["headers"], *own]
+        return self._send(message)
+
+
 class Gate:
-    """`direct` has the POST routes that it calls itself: the framework's routing and dependency
-    injection would take longer than a one-row prediction does."""
+    """Wraps the framework, and answers for whatever a route raises.
+
+    It calls the POST routes in `direct` itself: the framework's routing and dependency injection
+    would take longer than a one-row prediction does.
+    """
 
     def __init__(
         self,
         app: ASGIApp,
         direct: Mapping[str, Callable[[Call], Awaitable[Response]]],
         services: Services,
-        metrics: Metrics,
     ) -> None:
-        self._app, self._direct, self._services, self._metrics = app, direct, services, metrics
+        self._app, self._direct, self._services = app, direct, services
         self._settings, self._access = services.settings, Access(services.settings)
         self._process, self._numbers = secrets.token_hex(6).encode(), itertools.count(1)
 
@@ -45,39 +63,32 @@ class Gate:
             await self._app(scope, receive, send)
             return
         began, headers = time.perf_counter(), dict(scope["headers"])
-        request_id = headers.get(b"x-request-id")
-        if not request_id or not _REQUEST_ID.fullmatch(request_id):
-            request_id = b"%b-%d" % (self._process, next(self._numbers))
-        status, route, tenant = 0, None, ""
-
-        def reply(message: Message) -> Awaitable[None]:
-            nonlocal status
-            if message["type"] == "http.response.start":
-                status = message["status"]
-                own = (b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")
-                message["headers"] = [*message["headers"], *own]
-            return send(message)
-
+        request_id = self._request_id(headers)
+        sender, route, tenant = _Sender(send, request_id), None, ""
         try:
             path = self._path(scope, headers)
             tenant = self._access.tenant(scope, path, headers)
             call = Call(self._services, scope, receive, headers, tenant)
             if scope["method"] == "POST" and (endpoint := self._direct.get(path)):
                 route = path
-                await (await endpoint(call))(scope, receive, reply)
+                response = await endpoint(call)
+                await response(scope, receive, sender.send)
             else:
                 scope["call"] = call
-                await self._app(scope, receive, reply)
-        except (Exception, asyncio.CancelledError) as error:
-            response = self._failure(error, request_id.decode())
-            if not status:
-                await response(scope, receive, reply)
+                await self._app(scope, receive, sender.send)
+        except GeneratorExit:
+            raise
+        except BaseException as error:  # A panic in polars' Rust code is not an Exception.
+            response = _failure(error, request_id.decode())
+            if sender.status is None:
+                await response(scope, receive, sender.send)
         finally:
             # The route's template: the path itself may hold a name, and labels must stay few.
             route = route or getattr(scope.get("route"), "path", "other")
             method = scope["method"] if scope["method"] in _METHODS else "OTHER"
+            status = sender.status or Abandoned.status  # No reply was begun: the client had left.
             seconds = time.perf_counter() - began
-            self._metrics.record(method, route, status, seconds)
+            self._services.metrics.record(method, route, status, seconds)
             if self._settings.access_log:
                 fields = {
                     "request_id": request_id.decode(),
@@ -90,15 +101,17 @@ class Gate:
                 }
                 log.info("request", extra={"fields": fields})
 
+    def _request_id(self, headers: dict[bytes, bytes]) -> bytes:
+        given = headers.get(b"x-request-id")
+        if given and _REQUEST_ID.fullmatch(given):
+            return given
+        return b"%b-%d" % (self._process, next(self._numbers))
+
     def _path(self, scope: Scope, headers: dict[bytes, bytes]) -> str:
         """The path without the prefix, whether or not the gateway took it off."""
         prefix, path = self._settings.root_path, scope["path"]
-        told = headers.get(b"x-forwarded-prefix")
-        if (
-            told
-            and _PREFIX.fullmatch(told := told.rstrip(b"/"))
-            and self._access.is_proxy(scope["client"][0])
-        ):
+        told = headers.get(b"x-forwarded-prefix", b"").rstrip(b"/")
+        if told and _PREFIX.fullmatch(told) and self._access.is_proxy(scope["client"][0]):
             prefix = told.decode()
         if prefix:
             path = path[len(prefix) :] if path.startswith(f"{prefix}/") else path
@@ -115,16 +128,15 @@ class Gate:
                 client = str(ipaddress.ip_address(hop.strip().decode()))
         return client
 
-    def _failure(self, error: BaseException, request_id: str) -> Response:
-        if isinstance(error, asyncio.CancelledError):  # drain_seconds have passed.
-            error = Unavailable("shutting_down", "The server is stopping. Send this again.")
-        if isinstance(error, MemoryError):
-            error = Unavailable(
-                "overloaded", "The server is out of memory. Try again, or send less."
-            )
-        if isinstance(error, Refusal):
-            return refused(error)
-        log.error("unexpected error", exc_info=error, extra={"fields": {"request_id": request_id}})
-        return problem(
-            500, "internal_error", f"This is a fault in fitline. Its log has it as {request_id}."
-        )
+
+def _failure(error: BaseException, request_id: str) -> Response:
+    if isinstance(error, asyncio.CancelledError):  # drain_seconds have passed.
+        error = Unavailable("shutting_down", "The server is stopping. Send this again.")
+    if isinstance(error, MemoryError):
+        error = Unavailable("overloaded", "The server is out of memory. Try again, or send less.")
+    if isinstance(error, Refusal):
+        return refused(error)
+    log.error("unexpected error", exc_info=error, extra={"fields": {"request_id": request_id}})
+    return problem(
+        500, "internal_error", f"This is a fault in fitline. Its log has it as {request_id}."
+    )

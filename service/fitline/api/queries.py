@@ -17,9 +17,9 @@ class FitQuery(ReadOptions, FitOptions):
         return Reading(self, meter, tuple(expected), tuple(self.categorical))
 
     def fit_options(self) -> FitOptions:
-        return FitOptions(
-            **{key: getattr(self, key) for key in self.model_fields_set & _FIT_FIELDS}
-        )
+        """The options that the core takes, which are not validated a second time."""
+        given = {name: getattr(self, name) for name in self.model_fields_set & _FIT_FIELDS}
+        return FitOptions.model_construct(**given)
 
 
 _FIT_FIELDS = frozenset(FitOptions.model_fields)

@@ -7,12 +7,14 @@ from typing_extensions import TypedDict
 
 from fitline.api.queries import FitQuery, PredictQuery
 from fitline.errors import Notice
+from fitline.limits import Meter
+from fitline.model.model import Model
 from fitline.model.report import AllMetrics, Metrics, Report
 from fitline.options import Names
 from fitline.registry.names import Name
 from fitline.tables.formats.jsontext import Span
 from fitline.tables.formats.matrices import Matrix, read_matrix
-from fitline.tables.options import ReadOptions
+from fitline.tables.options import Reading, ReadOptions
 
 
 def _matrix(value: Any, info: ValidationInfo) -> Matrix | None:
@@ -30,12 +32,14 @@ def _data(value: Any) -> Any:
     return value
 
 
-_CELL = {"type": ["number", "string", "boolean", "null"]}
+_CELL_TYPES = [{"type": name} for name in ("number", "string", "boolean", "null")]
+_CELL = {"anyOf": _CELL_TYPES}
 _LIST = {"type": "array", "items": _CELL}
+# One list of cells or rows. Generated clients cannot tell two kinds of list apart.
 Array = Annotated[
     Any,
     PlainValidator(_matrix),
-    WithJsonSchema({"anyOf": [{"type": "array", "items": _LIST}, _LIST]}),
+    WithJsonSchema({"type": "array", "items": {"anyOf": [*_CELL_TYPES, _LIST]}}),
 ]
 Data = Annotated[
     Any,
@@ -76,6 +80,11 @@ class PredictBody(PredictQuery, RowsBody):
 
 class MoreRowsQuery(ReadOptions):
     target: str | None = Field(None, description="The target's column, if not named as at fit.")
+
+    def reading(self, model: Model, meter: Meter) -> Reading:
+        """How to read labelled rows for `model`."""
+        expected = (*model.names, self.target or model.schema.target.name)
+        return Reading(self, meter, expected, model.schema.as_text)
 
 
 class MoreRowsBody(MoreRowsQuery, LabelledBody):

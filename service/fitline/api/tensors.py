@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 from typing_extensions import TypedDict
 
-from fitline.api.intake import validated
+from fitline.api.validation import validated
 from fitline.arrays import Floats
 from fitline.errors import Malformed, Refusal, listing, quote
 from fitline.limits import Meter
@@ -25,6 +25,7 @@ Datatype = Literal[
     "FP16", "FP32", "FP64", "BYTES",
 ]  # fmt: skip
 Size = Annotated[int, Field(ge=0, lt=2**63)]
+_VALUES = WithJsonSchema({"type": "array", "items": {}})
 
 
 class TensorParameters(BaseModel):
@@ -44,7 +45,7 @@ class InputTensor(BaseModel):
     shape: list[Size] = Field(max_length=2, description="[rows] or [rows, columns].")
     datatype: Datatype
     parameters: TensorParameters | None = None
-    data: Annotated[Any, WithJsonSchema({"type": "array"})] = None
+    data: Annotated[Any, _VALUES] = None
 
 
 class RequestedOutput(BaseModel):
@@ -72,23 +73,22 @@ class TensorMetadata(TypedDict):
 
 class OutputTensor(TensorMetadata):
     parameters: NotRequired[dict[str, int]]
-    data: NotRequired[Annotated[Any, WithJsonSchema({"type": "array"})]]
+    data: NotRequired[Annotated[Any, _VALUES]]
 
 
 def read_request(
     text: bytes, binary: memoryview, features: Sequence[str], meter: Meter
 ) -> tuple[InferenceRequest, Table]:
-    def read(document: Any) -> tuple[InferenceRequest, Table]:
-        request = validated(InferenceRequest, document, meter)
-        return request, _table(request.inputs, binary, features, meter)
-
+    """The request, and its tensors as a table. `binary` is what follows the JSON."""
     # One large tensor is the usual case, and its numbers need not become Python objects.
     with suppress(Uncut, Malformed):
         document = parse_lazily(text, meter)
         if isinstance(document, dict) and isinstance(span := document.get("inputs"), Span):
             document["inputs"] = [parse_lazily(span.text[span.start : span.end], meter)]
-        return read(document)
-    return read(parse(text, meter))
+        request = validated(InferenceRequest, document, meter)
+        return request, _table(request.inputs, binary, features, meter)
+    request = validated(InferenceRequest, parse(text, meter), meter)
+    return request, _table(request.inputs, binary, features, meter)
 
 
 def _table(
@@ -151,7 +151,7 @@ def _from_bytes(tensor: InputTensor, data: memoryview, meter: Meter) -> Matrix:
 
 
 def _strings(tensor: InputTensor, data: memoryview) -> list[str]:
-    """Each comes after its length, in four bytes."""
+    """Decode a BYTES tensor, in which each string follows its length in four bytes."""
     strings: list[str] = []
     end, wanted = 0, math.prod(tensor.shape)
     with suppress(UnicodeDecodeError):
@@ -165,16 +165,20 @@ def _strings(tensor: InputTensor, data: memoryview) -> list[str]:
 
 
 def _shaped(tensor: InputTensor, values: Matrix) -> Floats | tuple[Cells, ...]:
-    """[rows, columns], from values that are flat or already in rows."""
+    """Arrange values that are flat, or already in rows, as [rows, columns]."""
     width = math.prod(tensor.shape[1:])
-    size = sum(map(len, values)) if isinstance(values, tuple) else values.size
-    across = len(values) if isinstance(values, tuple) else math.prod(values.shape[1:])
-    if size != math.prod(tensor.shape) or across not in (1, width):
-        rows = f" in rows of {across}" if across > 1 else ""
+    if isinstance(values, tuple):
+        size, row_length = sum(map(len, values)), len(values)
+    else:
+        size, row_length = values.size, math.prod(values.shape[1:])
+    if size != math.prod(tensor.shape) or row_length not in (1, width):
+        rows = f" in rows of {row_length}" if row_length > 1 else ""
         raise _invalid(tensor, f"has {size} values{rows}. Correct one or the other")
     if isinstance(values, np.ndarray):
         return values.reshape(-1, width)
-    return values if across == width else tuple(values[0][at::width] for at in range(width))
+    if row_length == width:
+        return values
+    return tuple(values[0][column::width] for column in range(width))
 
 
 def _invalid(tensor: InputTensor, fault: str) -> Refusal:
@@ -195,14 +199,17 @@ def write_outputs(
                 f"There is no output {quote(wanted.name)}, only {listing(results)}. "
                 "The request parameter `interval` adds 'lower' and 'upper'.",
             )
-        as_bytes = wanted.parameters and wanted.parameters.binary_data
-        if as_bytes is None:
-            as_bytes = bool(request.parameters and request.parameters.binary_data_output)
         output = OutputTensor(name=wanted.name, datatype="FP64", shape=[len(values)])
-        if as_bytes:
+        if _wants_bytes(request, wanted):
             output["parameters"] = {"binary_data_size": values.nbytes}
             binary += values.astype("<f8").tobytes()
         else:
             output["data"] = values
         outputs.append(output)
     return outputs, binary
+
+
+def _wants_bytes(request: InferenceRequest, output: RequestedOutput) -> bool:
+    if output.parameters and output.parameters.binary_data is not None:
+        return output.parameters.binary_data
+    return request.parameters is not None and request.parameters.binary_data_output

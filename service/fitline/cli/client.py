@@ -10,6 +10,7 @@ from typing import IO, Any
 import click
 import httpx
 
+from fitline import container
 from fitline.cli.terminal import Exit, Stop, progress
 
 _CHUNK_BYTES = 1 << 20
@@ -72,22 +73,25 @@ class Client:
             return Stop(status, f"{self._place} answered {answer}. Check --url and any gateway.")
         if self.as_json:
             click.echo(response.text)
-        hint = " Give it with --api-key or FITLINE_API_KEY." * (response.status_code == 401)
-        return Stop(status, response.json()["detail"] + hint)
+        detail = response.json()["detail"]
+        if response.status_code == 401:
+            detail += " Give it with --api-key or FITLINE_API_KEY."
+        return Stop(status, detail)
 
 
 def upload(file: IO[bytes]) -> dict[str, Any]:
     """The arguments of `Client.call` that send a file without holding it."""
     facts = os.fstat(file.fileno())
     size = facts.st_size - file.tell() if stat.S_ISREG(facts.st_mode) else None
+    headers = {"Content-Length": str(size)} if size else {}
+    return {"content": _chunks(file, size), "headers": headers}
 
-    def chunks() -> Iterator[bytes]:
-        with progress("Sending", size, "B") as advance:
-            while chunk := file.read(_CHUNK_BYTES):
-                yield chunk
-                advance(len(chunk))
 
-    return {"content": chunks(), "headers": {"Content-Length": str(size)} if size else {}}
+def _chunks(file: IO[bytes], size: int | None) -> Iterator[bytes]:
+    with progress("Sending", size, "B") as advance:
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk
+            advance(len(chunk))
 
 
 def with_client(command: Callable[..., None]) -> Callable[..., None]:
@@ -97,8 +101,8 @@ def with_client(command: Callable[..., None]) -> Callable[..., None]:
         "--url",
         envvar="FITLINE_URL",
         show_envvar=True,
-        default=lambda: f"http://127.0.0.1:{os.environ.get('FITLINE_PORT') or 8000}",
-        help="The server. By default http://127.0.0.1:8000, or the port in FITLINE_PORT.",
+        default=lambda: f"http://127.0.0.1:{container.port()}",
+        help="The server. By default http://127.0.0.1:8000, or the port in FITLINE_PORT or PORT.",
     )
     @click.option("--api-key", envvar="FITLINE_API_KEY", show_envvar=True, help="Your API key.")
     @click.option("--json", "as_json", is_flag=True, help="Print the server's JSON, for scripts.")

@@ -11,6 +11,8 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
+from fitline import container
+from fitline.cli.threads import thread_variables
 from fitline.errors import Refusal
 from fitline.settings import Settings
 
@@ -20,15 +22,11 @@ def _settings_as_options(command: Callable[..., None]) -> Callable[..., None]:
         flag, default = f"--{name.replace('_', '-')}", field.default
         if field.annotation is bool and default:
             flag += f"/--no-{flag[2:]}"
-        shown = (
-            f" [default: {default}]" if isinstance(default, int | float | str) and default else ""
-        )
+        text = field.description
+        if default and isinstance(default, int | float | str):
+            text = f"{text} [default: {default}]"
         command = click.option(
-            flag,
-            name,
-            default=None,
-            is_flag=field.annotation is bool,
-            help=f"{field.description}{shown}",
+            flag, name, default=None, is_flag=field.annotation is bool, help=text
         )(command)
     return command
 
@@ -45,14 +43,13 @@ def serve(**flags: Any) -> None:
             if value is not None
         }
     )
-    # Idle BLAS threads otherwise spin, on the cores that the parser needs.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         settings = Settings()
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"{name}: " for name in first["loc"])
         raise click.UsageError(place + first["msg"].removeprefix("Value error, ")) from None
+    os.environ.update(thread_variables(container.cpus(), settings.workers, os.environ))
     with ExitStack() as cleanup:
         if settings.workers > 1 and "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
             folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fitline-metrics-"))
@@ -76,6 +73,7 @@ def _free_port(settings: Settings) -> int:
 
 
 def _run(settings: Settings) -> None:
+    # Imported only now: --help stays quick, and numpy and polars find their threads set.
     import logging.config
 
     import uvicorn

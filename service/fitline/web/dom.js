@@ -50,7 +50,7 @@ export function complain(place, problem, className = "error") {
   place.append(message);
   place.closest("details")?.setAttribute("open", "");
   if (className !== "error") return;
-  const control = place.querySelector("input, select");
+  const control = place.querySelector("input, select, textarea");
   control?.setAttribute("aria-invalid", "true");
   control?.focus();
 }

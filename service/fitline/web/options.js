@@ -15,10 +15,10 @@ const GROUPS = {
     "target_cost",
     "init",
   ],
-  "Reading the file": READING,
+  "Reading the file": [...READING, "na_values", "level_case"],
 };
 const ONE_COLUMN = ["target", "weight_column"];
-const SOME_COLUMNS = ["features", "categorical"];
+const SOME_COLUMNS = ["features", "exclude", "categorical"];
 
 const fields = new Map();
 const control = (name) => $(`option-${name}`);
@@ -34,7 +34,8 @@ export function buildOptions(spec) {
   }
   const placed = [...FIRST, ...Object.values(GROUPS).flat()];
   const rest = [...fields.keys()].filter((name) => !placed.includes(name));
-  const grid = (names) => element("div", { className: "fields" }, ...names.map(optionField));
+  const grid = (names) =>
+    element("div", { className: "fields" }, ...names.flatMap((name) => fields.get(name) ?? []));
   const groups = Object.entries({ ...GROUPS, "More options": rest }).map(([title, names]) =>
     element("details", {}, element("summary", {}, title), grid(names)),
   );
@@ -54,10 +55,16 @@ function build({ name, description, schema }) {
     ];
     return element("fieldset", { className: "field wide" }, ...parts);
   }
-  const choices = (schema.anyOf ?? [schema]).flatMap((kind) =>
+  const kinds = schema.anyOf ?? [schema];
+  if (kinds.some((kind) => kind.type === "array")) {
+    // Lines, as a value such as -99,9 may hold any other separator.
+    const lines = element("textarea", { id, rows: 2, spellcheck: false });
+    return field(name, lines, `${description} One on each line.`);
+  }
+  const choices = kinds.flatMap((kind) =>
     kind.type === "boolean" ? [true, false] : (kind.enum ?? []),
   );
-  const usual = String(schema.default ?? "");
+  const usual = String(schema["x-default"] ?? "");
   let input = element("input", { id, placeholder: usual, autocomplete: "off", spellcheck: false });
   if (choices.length || ONE_COLUMN.includes(name)) {
     const others = choices.map(String).filter((choice) => choice !== usual);
@@ -115,6 +122,10 @@ export const readingOptions = () => chosenOptions(READING);
 
 function valueOf(name) {
   const input = control(name);
+  if (input.matches("textarea")) {
+    const lines = input.value.split("\n").filter((line) => line.trim());
+    return lines.length ? lines : null;
+  }
   if (!SOME_COLUMNS.includes(name))
     return input.matches("input") ? input.value.trim() : input.value;
   const ticked = boxes(name).filter((box) => box.checked);

@@ -6,12 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from fitline.api.call import Caller
-from fitline.api.replies import JSON, TEXT
+from fitline.api.jobs import Job
+from fitline.api.replies import BINARY, JSON, TEXT, bytes_reply
 from fitline.outputs.sql import to_sql
 from fitline.registry.record import encode
+from fitline.registry.registry import Entry
 
 router = APIRouter(tags=["exports"])
-_BINARY = "application/octet-stream"
 
 
 @router.get("/models/{ref}/export.json")
@@ -21,11 +22,15 @@ async def export_json(
     summary: Annotated[bool, Query(description="Include the summary that appending needs.")] = True,
 ) -> Response:
     """The model without its sample of rows. POST /models imports it."""
-    entry, reads = await call.services.registry.find(call.tenant, ref), call.services.reads
-    model = replace(entry.model, sample=None, summary=entry.model.summary if summary else None)
-    return Response(
-        await reads.run(reads.job(), lambda: encode(model, entry.name)), media_type=JSON
-    )
+    entry = await call.find_model(ref)
+    async with call.job(call.services.reads) as job:
+        return await job.run(_json_reply, entry, summary, job)
+
+
+def _json_reply(entry: Entry, with_summary: bool, job: Job) -> Response:
+    job.hold("export", 2 * entry.size)  # The encoded arrays, and the text that joins them.
+    model = replace(entry.model, sample=None, summary=entry.model.summary if with_summary else None)
+    return bytes_reply(encode(model, entry.name), JSON)
 
 
 @router.get(
@@ -33,22 +38,26 @@ async def export_json(
 )
 async def export_sql(ref: str, call: Caller) -> Response:
     """One expression over the feature columns, for SQLite and PostgreSQL."""
-    entry, reads = await call.services.registry.find(call.tenant, ref), call.services.reads
-    return Response(await reads.run(reads.job(), lambda: to_sql(entry.model)), media_type=TEXT)
+    entry = await call.find_model(ref)
+    async with call.job(call.services.reads) as job:
+        return await job.run(_sql_reply, entry)
+
+
+def _sql_reply(entry: Entry) -> Response:
+    return bytes_reply(to_sql(entry.model).encode(), TEXT)
 
 
 @router.get(
-    "/models/{ref}/export.onnx",
-    response_class=Response,
-    responses={200: {"content": {_BINARY: {}}}},
+    "/models/{ref}/export.onnx", response_class=Response, responses={200: {"content": {BINARY: {}}}}
 )
 async def export_onnx(ref: str, call: Caller) -> Response:
     """A graph in doubles: one [rows, features] input or, with categories, one for each column."""
-    entry, reads = await call.services.registry.find(call.tenant, ref), call.services.reads
+    entry = await call.find_model(ref)
+    async with call.job(call.services.reads) as job:
+        return await job.run(_onnx_reply, entry)
 
-    def work() -> bytes:
-        from fitline.outputs.onnx import to_onnx  # Slow to import, and an extra.
 
-        return to_onnx(entry.model)
+def _onnx_reply(entry: Entry) -> Response:
+    from fitline.outputs.onnx import to_onnx  # Slow to import, and an extra.
 
-    return Response(await reads.run(reads.job(), work), media_type=_BINARY)
+    return bytes_reply(to_onnx(entry.model), BINARY)

@@ -2,22 +2,21 @@
 
 import asyncio
 import re
-import zlib
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, NotRequired
 
-import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel
 from typing_extensions import TypedDict
 
 from fitline import __version__
 from fitline.api.call import Call, Caller
-from fitline.api.openapi import takes
-from fitline.api.problems import PROBLEM, refused
-from fitline.api.replies import JSON, json_reply
+from fitline.api.description import reference, refusals, takes_json
+from fitline.api.jobs import Job
+from fitline.api.prediction import Prediction, as_columns
+from fitline.api.problems import headers_for
+from fitline.api.replies import BINARY, JSON, bytes_reply, json_reply
 from fitline.api.tensors import (
     InferenceRequest,
     OutputTensor,
@@ -25,18 +24,15 @@ from fitline.api.tensors import (
     read_request,
     write_outputs,
 )
-from fitline.api.uploads import Upload
 from fitline.errors import Malformed, Refusal
-from fitline.limits import MB, Meter
-from fitline.model.predict import Predictor
 from fitline.registry.record import to_json
 from fitline.registry.registry import Entry
 from fitline.tables.options import ReadOptions
 from fitline.tables.streams import Stream
 
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 _JSON_LENGTH = "Inference-Header-Content-Length"
-_INLINE_WORK = 1 << 21  # Bytes × terms²: less than handing the request to a thread would cost.
-_AS_WRITTEN = ReadOptions()
+_DEFAULT_READING = ReadOptions()
 
 
 class InferenceError(TypedDict):
@@ -72,61 +68,30 @@ class InferenceResponse(TypedDict):
 
 
 class _ProtocolRoute(APIRoute):
-    """Words a refusal as the protocol does."""
+    def get_route_handler(self) -> Handler:
+        return partial(_with_protocol_errors, super().get_route_handler())
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handler = super().get_route_handler()
 
-        async def handle(request: Request) -> Response:
-            try:
-                return await handler(request)
-            except Refusal as refusal:
-                status = 400 if refusal.status == 422 else refusal.status
-                error = InferenceError(error=refusal.detail, code=refusal.code)
-                response = json_reply(error, status)
-                for header, value in refused(refusal).headers.items():
-                    response.headers.setdefault(header, value)
-                return response
-
-        return handle
+async def _with_protocol_errors(handler: Handler, request: Request) -> Response:
+    """Serve a request, and word any refusal as the protocol does."""
+    try:
+        return await handler(request)
+    except Refusal as refusal:
+        status = 400 if refusal.status == 422 else refusal.status
+        error = InferenceError(error=refusal.detail, code=refusal.code)
+        return json_reply(error, status, tuple(headers_for(status).items()))
 
 
 # A request that is turned away before it reaches a route gets problem details, as anywhere.
-_ERROR = {
-    "model": InferenceError,
-    "content": {PROBLEM: {"schema": {"$ref": "#/components/schemas/Problem"}}},
-}
 router = APIRouter(
     tags=["inference protocol"],
     route_class=_ProtocolRoute,
-    responses={
-        "4XX": _ERROR | {"description": "The request is at fault."},
-        "5XX": _ERROR | {"description": "The server cannot serve it now."},
-    },
+    responses=refusals(model=InferenceError),
 )
-
-
-def _per_model(method: str, suffix: str, **details: Any) -> Callable[[Any], None]:
-    """Each call on a model has two paths: with a version, and without for the newest."""
-
-    def register(serve: Callable[[Call, Entry], Coroutine[Any, Any, Response]]) -> None:
-        async def newest(name: str, call: Caller) -> Response:
-            return await serve(call, await call.services.registry.find(call.tenant, name))
-
-        async def numbered(name: str, version: str, call: Caller) -> Response:
-            return await newest(f"{name}@{version}", call)
-
-        for part, endpoint in (("", newest), ("/versions/{version}", numbered)):
-            router.add_api_route(
-                f"/v2/models/{{name}}{part}{suffix}",
-                endpoint,
-                methods=[method],
-                name=serve.__name__ + "_of_version" * bool(part),
-                description=serve.__doc__,
-                **details,
-            )
-
-    return register
+_INFER: dict[str, Any] = {
+    "responses": {200: {"model": InferenceResponse, "content": {BINARY: {}}}},
+    "openapi_extra": takes_json(reference(InferenceRequest)),
+}
 
 
 @router.get("/v2")
@@ -148,9 +113,10 @@ async def server_ready(call: Caller) -> dict[str, bool]:
     return {"ready": True}
 
 
-@_per_model("GET", "", responses={200: {"model": ModelMetadata}})
-async def model_metadata(call: Call, entry: Entry) -> Response:
+@router.get("/v2/models/{name}", responses={200: {"model": ModelMetadata}})
+async def model_metadata(name: str, call: Caller) -> Response:
     """The model's versions, inputs and output. `name` may also be an id."""
+    entry = await call.find_model(name)
     versions = []
     if entry.name:
         page = partial(call.services.registry.page, call.tenant, entry.name, None, 1000)
@@ -174,56 +140,46 @@ async def model_metadata(call: Call, entry: Entry) -> Response:
     )
 
 
-@_per_model("GET", "/ready", responses={200: {"model": ModelReady}})
-async def model_ready(call: Call, entry: Entry) -> Response:
+@router.get("/v2/models/{name}/versions/{version}", responses={200: {"model": ModelMetadata}})
+async def model_metadata_of_version(name: str, version: str, call: Caller) -> Response:
+    """The metadata of one version."""
+    return await model_metadata(f"{name}@{version}", call)
+
+
+@router.get("/v2/models/{name}/ready", responses={200: {"model": ModelReady}})
+async def model_ready(name: str, call: Caller) -> Response:
     """A model that exists is ready."""
+    entry = await call.find_model(name)
     return json_reply(ModelReady(name=entry.name or entry.model_id, ready=True))
 
 
-class _NoQuery(BaseModel):
-    pass
+@router.get("/v2/models/{name}/versions/{version}/ready", responses={200: {"model": ModelReady}})
+async def model_ready_of_version(name: str, version: str, call: Caller) -> Response:
+    """A version that exists is ready."""
+    return await model_ready(f"{name}@{version}", call)
 
 
-@_per_model(
-    "POST",
-    "/infer",
-    responses={200: {"model": InferenceResponse, "content": {"application/octet-stream": {}}}},
-    openapi_extra=takes(_NoQuery, InferenceRequest, files=False),
-)
-async def infer(call: Call, entry: Entry) -> Response:
+@router.post("/v2/models/{name}/infer", **_INFER)
+async def infer(name: str, call: Caller) -> Response:
     """Predict for one [rows, features] tensor, or for one tensor for each named column."""
-    upload = await Upload(call).begin()
-    packed = call.headers.get(b"content-encoding") in (b"gzip", b"deflate")
-
-    def work(chunks: Iterable[bytes], meter: Meter) -> Response:
-        body = Stream(_unpacked(chunks) if packed else chunks, meter).whole("an inference request")
-        return _infer(entry, body, _json_length(call, len(body)), meter)
-
-    small = len(upload.start) * max(len(entry.model.weights), 8) ** 2 <= _INLINE_WORK
-    if small and not upload.more and not packed:
-        return work([upload.start], Meter(call.services.settings))
-    return await upload.run(call.services.reads, work)
+    entry = await call.find_model(name)
+    async with call.job(call.services.reads) as job:
+        await job.upload.begin()
+        body = job.upload.tiny_body
+        if body is None:
+            stream = Stream(job.upload.chunks(job), job)
+            body = await job.run(stream.whole, "an inference request")
+        return await job.run_inline(_reply, entry, body, _json_length(call, len(body)), job)
 
 
-def _unpacked(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """In pieces, so that the limits stop a body that unpacks without end."""
-    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # Either header: gzip or deflate.
-    try:
-        for chunk in chunks:
-            while piece := unpacker.decompress(chunk, MB):
-                yield piece
-                chunk = unpacker.unconsumed_tail
-            if unpacker.unused_data:
-                raise zlib.error("bytes follow its end")
-        if not unpacker.eof:
-            raise zlib.error("it ends early")
-    except zlib.error as error:
-        raise Malformed(
-            "malformed_gzip", f"The body is not what Content-Encoding says ({error}). Pack it anew."
-        ) from None
+@router.post("/v2/models/{name}/versions/{version}/infer", **_INFER)
+async def infer_of_version(name: str, version: str, call: Caller) -> Response:
+    """Predict with one version."""
+    return await infer(f"{name}@{version}", call)
 
 
 def _json_length(call: Call, size: int) -> int:
+    """How many of the body's `size` bytes are JSON. Binary tensors follow them."""
     told = call.headers.get(_JSON_LENGTH.lower().encode(), b"%d" % size)
     if not re.fullmatch(rb"[0-9]{1,18}", told) or int(told) > size:
         raise Malformed(
@@ -233,18 +189,14 @@ def _json_length(call: Call, size: int) -> int:
     return int(told)
 
 
-def _infer(entry: Entry, body: bytes, json_length: int, meter: Meter) -> Response:
+def _reply(entry: Entry, body: bytes, json_length: int, job: Job) -> Response:
     tensors = memoryview(body)[json_length:]
-    request, table = read_request(body[:json_length], tensors, entry.model.names, meter)
+    request, table = read_request(body[:json_length], tensors, entry.model.names, job)
     interval = request.parameters.interval if request.parameters else None
-    predictor, blocks = Predictor(entry.model, _AS_WRITTEN, interval), []
-    for block in table.blocks():
-        meter.check()
-        blocks.append(predictor(block))
-    results = {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
-    outputs, binary = write_outputs(request, {"prediction": results.pop("predictions"), **results})
+    prediction = Prediction(entry, table.blocks(), _DEFAULT_READING, interval, job)
+    outputs, binary = write_outputs(request, as_columns(prediction.whole()))
     # The protocol's parameters are single values, so each warning is one, under its code.
-    warnings = {notice["code"]: notice["message"] for notice in predictor.notices()}
+    warnings = {warning["code"]: warning["message"] for warning in prediction.warnings()}
     reply = InferenceResponse(
         model_name=entry.name or entry.model_id,
         parameters={"model_id": entry.model_id, **warnings},
@@ -256,5 +208,5 @@ def _infer(entry: Entry, body: bytes, json_length: int, meter: Meter) -> Respons
         reply["id"] = request.id
     text = to_json(reply)
     if not binary:
-        return Response(text, media_type=JSON)
-    return Response(text + binary, 200, {_JSON_LENGTH: str(len(text))}, "application/octet-stream")
+        return bytes_reply(text, JSON)
+    return bytes_reply(text + binary, BINARY, headers=((_JSON_LENGTH, str(len(text))),))

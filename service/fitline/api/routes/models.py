@@ -6,23 +6,22 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import ValidationError
 
-from fitline.api.call import Caller
+from fitline.api.call import Call, Caller
+from fitline.api.creation import Creation
+from fitline.api.description import CREATED, takes_json
 from fitline.api.intake import Intake
-from fitline.api.openapi import takes
 from fitline.api.problems import invalid
 from fitline.api.replies import TEXT, json_reply, model_reply
-from fitline.api.routes.fit import CREATED, create
 from fitline.api.schemas import ImportQuery, ModelReply, Page
 from fitline.errors import Refusal
 from fitline.registry.names import Name
-from fitline.registry.record import Record, decode
-from fitline.registry.registry import Entry
+from fitline.registry.record import decode
 from fitline.registry.verification import verify
 from fitline.tables.formats.jsontext import depth_of, limit_nesting, parse
 from fitline.tables.options import Reading
-from fitline.tables.reader import open_data
 
 router = APIRouter(tags=["models"])
+_EXPORT = {"type": "object", "description": "What GET /models/{ref}/export.json gave."}
 
 
 @router.get("/models", responses={200: {"model": Page}})
@@ -35,45 +34,53 @@ async def list_models(
     name: Annotated[Name | None, Query(description="Only the versions of this name.")] = None,
 ) -> Response:
     """List your models, newest first."""
-    page = await asyncio.to_thread(call.services.registry.page, call.tenant, name, cursor, limit)
-    return json_reply(page)
+    return await asyncio.to_thread(_page_reply, call, name, cursor, limit)
+
+
+def _page_reply(call: Call, name: str | None, cursor: int | None, limit: int) -> Response:
+    return json_reply(call.services.registry.page(call.tenant, name, cursor, limit))
 
 
 @router.post(
     "/models",
     status_code=201,
     responses=CREATED,
-    openapi_extra=takes(ImportQuery, Record, creates=True, files=False),
+    openapi_extra=takes_json(_EXPORT, ImportQuery, creates=True),
 )
 async def import_model(call: Caller) -> Response:
     """Store a model that export.json gave."""
+    async with call.job(call.services.fits) as job:
+        intake = Intake(call, job, ImportQuery)
+        await intake.begin()
+        creation = Creation(intake)
+        if reply := await creation.earlier_reply():
+            return reply
+        return await job.run(_import, intake, creation)
 
-    def make(intake: Intake[ImportQuery]) -> Entry:
-        text = open_data(intake.chunks, Reading(meter=intake.meter))
-        if not isinstance(text, bytes):
-            raise Refusal(
-                "invalid_model", "Expected the JSON that GET /models/{ref}/export.json gives."
-            )
-        document = parse(text, intake.meter)
-        limit_nesting(intake.meter, depth_of(document))
-        try:
-            record = decode(document)
-        except ValidationError as error:
-            detail = invalid(error.errors()).detail
-            raise Refusal(
-                "invalid_model", f"{detail} Send what export.json gave, unedited."
-            ) from None
-        verify(record["model"], intake.meter.limits)
-        name = intake.options.name or record["name"]
-        return call.services.registry.add(call.tenant, record["model"], name, intake.attempt())
 
-    return await create(call, ImportQuery, make)
+def _import(intake: Intake[ImportQuery], creation: Creation) -> Response:
+    text = intake.open(Reading(meter=intake.job))
+    if not isinstance(text, bytes):
+        raise Refusal(
+            "invalid_model", "Expected the JSON that GET /models/{ref}/export.json gives."
+        )
+    document = parse(text, intake.job)
+    limit_nesting(intake.job, depth_of(document))
+    try:
+        record = decode(document)
+    except ValidationError as error:
+        detail = invalid(error.errors()).detail
+        raise Refusal("invalid_model", f"{detail} Send what export.json gave, unedited.") from None
+    verify(record["model"], intake.job.limits)
+    return creation.store(record["model"], intake.options.name or record["name"])
 
 
 @router.get("/models/{ref}", responses={200: {"model": ModelReply, "content": {TEXT: {}}}})
 async def get_model(ref: str, call: Caller) -> Response:
     """The reply of /fit again. `ref` is an id, a name, or name@version."""
-    return model_reply(call, await call.services.registry.find(call.tenant, ref))
+    entry = await call.find_model(ref)
+    async with call.job(call.services.reads) as job:
+        return await job.run(model_reply, call, entry)
 
 
 @router.delete("/models/{ref}", status_code=204)

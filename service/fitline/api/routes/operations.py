@@ -1,6 +1,6 @@
 """Probes and metrics."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from fitline.api.call import Caller
@@ -23,6 +23,6 @@ async def readyz(call: Caller) -> Status:
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def metrics(request: Request) -> Response:
+def metrics(call: Caller) -> Response:
     """Prometheus metrics."""
-    return Response(request.app.state.metrics.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(call.services.metrics.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -6,13 +6,14 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from fitline.api.call import Caller
+from fitline.api.description import FILE
+from fitline.api.replies import bytes_reply
 from fitline.outputs.plots import Format, Plot, Theme, render
 
 router = APIRouter(tags=["plots"])
 _MEDIA = {"png": "image/png", "svg": "image/svg+xml"}
-_IMAGE = {"schema": {"type": "string", "format": "binary"}}
 # An SVG opened by itself is a document of this origin, and it holds the user's column names.
-_INERT = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+_INERT = (("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'"),)
 
 
 class PlotQuery(BaseModel):
@@ -27,7 +28,7 @@ class PlotQuery(BaseModel):
 @router.get(
     "/models/{ref}/plots/{plot}.{format}",
     response_class=Response,
-    responses={200: {"content": dict.fromkeys(_MEDIA.values(), _IMAGE)}},
+    responses={200: {"content": {media: {"schema": FILE} for media in _MEDIA.values()}}},
 )
 async def plot_model(
     ref: str, plot: Plot, format: Format, query: Annotated[PlotQuery, Query()], call: Caller
@@ -37,8 +38,7 @@ async def plot_model(
     All but `cost` show the sample of rows that is kept with the model. With several features,
     `fit` holds the others at their median or commonest level, and moves the points to match.
     """
-    entry, reads = await call.services.registry.find(call.tenant, ref), call.services.reads
-    image = await reads.run(
-        reads.job(), lambda: render(entry.model, plot, format, query.feature, query.theme)
-    )
-    return Response(image, headers=_INERT, media_type=_MEDIA[format])
+    entry = await call.find_model(ref)
+    async with call.job(call.services.plots) as job:
+        image = await job.run(render, entry.model, plot, format, query.feature, query.theme)
+    return bytes_reply(image, _MEDIA[format], headers=_INERT)

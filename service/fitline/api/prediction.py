@@ -1,0 +1,128 @@
+"""A model applied to rows, and the forms in which /predict gives the result."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+import orjson
+from fastapi import Response
+
+from fitline.api.jobs import Job
+from fitline.api.replies import JSON, NEGOTIATED, bytes_reply, write_pieces, written_reply
+from fitline.arrays import Floats
+from fitline.errors import Notice
+from fitline.model.predict import Predictor
+from fitline.registry.record import to_json
+from fitline.registry.registry import Entry
+from fitline.tables.options import ReadOptions
+from fitline.tables.table import Table
+from fitline.tables.writer import Format, write_table
+
+Results = dict[str, Floats]  # `predictions`, with `lower` and `upper` for an interval.
+TABLE_FORMATS: dict[str, Format] = {
+    "text/csv": "csv",
+    "application/vnd.apache.parquet": "parquet",
+    "application/x-parquet": "parquet",
+    "application/parquet": "parquet",
+    "application/vnd.apache.arrow.file": "arrow",
+    "application/vnd.apache.arrow.stream": "arrows",
+}
+
+
+def announced(
+    tables: Iterable[Table], entry: Entry, job: Job, with_interval: bool = False
+) -> Iterator[Table]:
+    """Pass on each block, after telling the job what predicting it will cost."""
+    terms = len(entry.model.weights)
+    per_row = terms**2 if with_interval else terms
+    for table in tables:
+        job.expect(len(table) * per_row)
+        yield table
+
+
+class Prediction:
+    """Predicts as its results are read, which can be done once. The warnings come after that."""
+
+    def __init__(
+        self,
+        entry: Entry,
+        tables: Iterable[Table],
+        options: ReadOptions,
+        interval: float | None,
+        job: Job,
+    ) -> None:
+        self.model_id = entry.model_id
+        self._predictor = Predictor(entry.model, options, interval)
+        self._tables = announced(tables, entry, job, with_interval=interval is not None)
+
+    def blocks(self) -> Iterator[tuple[Table, Results]]:
+        for table in self._tables:
+            yield table, self._predictor(table)
+
+    def whole(self) -> Results:
+        """The results of all blocks together, for rows that are in memory anyway."""
+        blocks = [self._predictor(table) for table in self._tables]
+        if len(blocks) == 1:
+            return blocks[0]
+        return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+    def warnings(self) -> list[Notice]:
+        return self._predictor.notices()
+
+
+def as_columns(results: Results) -> Results:
+    """Name the results as the columns of a table, or as tensors, are named."""
+    return {"prediction" if name == "predictions" else name: results[name] for name in results}
+
+
+def whole_json_reply(prediction: Prediction) -> Response:
+    results = prediction.whole()
+    reply = {"model_id": prediction.model_id, **results, "warnings": prediction.warnings()}
+    # orjson writes a contiguous array itself, sooner than `to_json` would; `ravel` makes one.
+    text = orjson.dumps(reply, default=np.ravel, option=orjson.OPT_SERIALIZE_NUMPY)
+    return bytes_reply(text, JSON, headers=NEGOTIATED)
+
+
+def spooled_json_reply(prediction: Prediction, job: Job) -> Response:
+    """The same JSON in bounded memory, for any number of rows."""
+    blocks = job.spool((results for _, results in prediction.blocks()), _size_of_results)
+    pieces = _json_pieces(prediction, blocks)
+    return written_reply(partial(write_pieces, pieces), JSON, headers=NEGOTIATED)
+
+
+def _json_pieces(prediction: Prediction, blocks: Iterable[Results]) -> Iterator[bytes]:
+    yield b'{"model_id":%b' % to_json(prediction.model_id)
+    for name in next(iter(blocks)):
+        separator = b',"%b":[' % name.encode()
+        for results in blocks:
+            yield separator + to_json(results[name])[1:-1]
+            separator = b","
+        yield b"]"
+    yield b',"warnings":%b}' % to_json(prediction.warnings())
+
+
+def table_reply(prediction: Prediction, media_type: str, job: Job) -> Response:
+    """The user's table with the results as further columns. Headers carry the rest."""
+    blocks = job.spool(_extended(prediction), _size_of_block)
+    write = partial(write_table, blocks, TABLE_FORMATS[media_type])
+    response = written_reply(write, media_type, headers=NEGOTIATED)
+    response.headers["Fitline-Model-Id"] = prediction.model_id
+    if warnings := prediction.warnings():
+        counts = (f"{warning['code']}={warning['count']}" for warning in warnings)
+        response.headers["Fitline-Warnings"] = ", ".join(counts)
+    return response
+
+
+def _extended(prediction: Prediction) -> Iterator[tuple[Table, Results]]:
+    for table, results in prediction.blocks():
+        is_one_flat_row = len(results["predictions"]) != len(table)
+        yield table.as_row() if is_one_flat_row else table, as_columns(results)
+
+
+def _size_of_results(results: Results) -> int:
+    return sum(values.nbytes for values in results.values())
+
+
+def _size_of_block(block: tuple[Table, Results]) -> int:
+    table, results = block
+    return table.size() + _size_of_results(results)
