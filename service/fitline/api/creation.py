@@ -2,55 +2,55 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any
 
 from fastapi import Response
 
 from fitline.api.intake import Intake
 from fitline.api.replies import model_reply
+from fitline.api.validation import Options
 from fitline.errors import Conflict, Refusal
 from fitline.model.model import Model
 from fitline.registry.registry import Attempt, Entry
 from fitline.tables.streams import Stream
 
 
-class Creation:
-    """Make it before the rows are read: with an Idempotency-Key, it hashes them as they pass."""
+class Creation(Intake[Options]):
+    """The intake of a request that makes a model. With an Idempotency-Key, it hashes the body."""
 
-    def __init__(self, intake: Intake[Any]) -> None:
-        self._intake, self._call, self._job = intake, intake.call, intake.job
-        self._registry = self._call.services.registry
-        self._registry.require_store()
-        self._key = _idempotency_key(self._call.headers)
+    async def begin(self) -> None:
+        self.registry = self.call.services.registry
+        self.registry.require_store()
+        self._key = _idempotency_key(self.call.headers)
+        await super().begin()
         if self._key:
-            path = self._call.scope["path"].removeprefix(self._call.scope["root_path"])
-            self._hash = hashlib.sha256(repr((path, sorted(intake.given.items()))).encode())
-            intake.chunks = self._hashed(intake.chunks)
+            path = self.call.scope["path"].removeprefix(self.call.scope["root_path"])
+            self._hash = hashlib.sha256(repr((path, sorted(self.given.items()))).encode())
+            self.chunks = self._hashed(self.chunks)
 
     async def earlier_reply(self) -> Response | None:
         """The reply to an earlier try of this request, if one stored a model."""
-        return await self._job.run(self._replay) if self._key else None
+        return await self.job.run(self._replay) if self._key else None
 
     def store(self, model: Model, name: str | None, parent: str | None = None) -> Response:
         """Store the model and reply with it, in a step. `parent` is as in `Registry.add`."""
         self._read_to_end()  # A body that is cut short stores nothing, even if its rows were whole.
         attempt = self._attempt() if self._key else None
-        return self._reply(self._registry.add(self._call.tenant, model, name, attempt, parent))
+        return self._reply(self.registry.add(self.call.tenant, model, name, attempt, parent))
 
     def _replay(self) -> Response | None:
-        if not self._registry.store.by_key(self._call.tenant, self._key):
+        if not self.registry.store.by_key(self.call.tenant, self._key):
             return None
-        entry = self._registry.replay(self._call.tenant, self._attempt())
+        self._read_to_end()
+        entry = self.registry.replay(self.call.tenant, self._attempt())
         if entry is None:
             raise Conflict("model_deleted", "This request's model was just deleted. Send it again.")
         return self._reply(entry)
 
     def _attempt(self) -> Attempt:
-        self._read_to_end()
         return Attempt(self._key, self._hash.hexdigest())
 
     def _read_to_end(self) -> None:
-        Stream(self._intake.chunks, self._job).drain()
+        Stream(self.chunks, self.job).drain()
 
     def _hashed(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
@@ -58,8 +58,8 @@ class Creation:
             yield chunk
 
     def _reply(self, entry: Entry) -> Response:
-        response = model_reply(self._call, entry, 201)
-        response.headers["Location"] = f"{self._call.scope['root_path']}/models/{entry.model_id}"
+        response = model_reply(self.call, entry, 201)
+        response.headers["Location"] = f"{self.call.scope['root_path']}/models/{entry.model_id}"
         return response
 
 

@@ -51,9 +51,10 @@ class Intake(Generic[Options]):
         if self._content_type[:19].lower() == b"multipart/form-data":
             await self.job.run(self._read_form)
             return
-        self.options = (
-            validated(self._schema, self.given, self.job) if self.given else defaults(self._schema)
-        )
+        if self.given:
+            self.options = validated(self._schema, self.given, self.job)
+        else:
+            self.options = defaults(self._schema)
         text = upload.tiny_body
         if text and text.isascii() and 0 not in text and is_document(text):  # UTF-16 has zeros.
             self.tiny_document = text

@@ -1,5 +1,6 @@
 """The work for one request: run in steps, where its size allows, until its client leaves.
 
+A step is a plain function that a route hands to its job, which is also the core's `Meter`.
 A body's length says little about its cost, so a job starts small and grows with what its meter is
 told. A tiny job may run on the event loop, a small one borrows a small place for each step, and a
 large one waits for a large place and keeps it.
@@ -24,8 +25,9 @@ Item = TypeVar("Item")
 
 # A tiny job takes less time than handing it to a thread would.
 _TINY_BYTES, _TINY_MULTIPLICATIONS = MB // 8, 2**21
-_SMALL_BYTES, _SMALL_MULTIPLICATIONS, _SMALL_CPU_SECONDS = 16 * MB, 5e8, 0.2
-_LONGEST_STRETCH_SECONDS = 0.05  # Between two checks. A longer one may be a library's first import.
+_SMALL_BYTES, _SMALL_MULTIPLICATIONS, _SMALL_CPU_SECONDS = 16 * MB, 5e8, 0.1
+# At most this much CPU time counts between two checks: more may be a library's first import.
+_LONGEST_STRETCH_SECONDS = 0.025
 _SPOOL_BYTES = 96 * MB
 
 
@@ -165,7 +167,7 @@ class Job(Meter):
             raise RuntimeError("A step raised StopIteration.") from error
 
     def _make_room(self, size: int) -> None:
-        """Move to where a job belongs that holds `size` bytes, and has done the work so far."""
+        """Leave the event loop, or a small place, if `size` bytes or the work is too much there."""
         if self._is_inline:
             if not self._is_tiny(size):
                 raise _NotTiny

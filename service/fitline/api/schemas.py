@@ -92,7 +92,7 @@ class MoreRowsBody(MoreRowsQuery, LabelledBody):
 
 
 class ImportQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: Name | None = Field(None, description="In place of the name in the export.")
 

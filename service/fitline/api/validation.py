@@ -44,6 +44,7 @@ def _list_options(schema: type[BaseModel]) -> frozenset[str]:
 
 @cache
 def defaults(schema: type[Options]) -> Options:
+    """The options of a request that gives none. They are frozen, so all can share them."""
     return schema()
 
 

@@ -5,7 +5,6 @@ from fastapi import APIRouter, Response
 from fitline.api.call import Caller
 from fitline.api.creation import Creation
 from fitline.api.description import CREATED, takes_rows
-from fitline.api.intake import Intake
 from fitline.api.jobs import Job
 from fitline.api.queries import FitQuery
 from fitline.api.schemas import FitBody, MoreRowsBody, MoreRowsQuery
@@ -27,18 +26,15 @@ router = APIRouter(tags=["training"])
 async def fit(call: Caller) -> Response:
     """Fit a model to arrays, a JSON table or a file. With a file, options go in the query."""
     async with call.job(call.services.fits) as job:
-        intake = Intake(call, job, FitQuery)
-        await intake.begin()
-        creation = Creation(intake)
-        if reply := await creation.earlier_reply():
-            return reply
-        return await job.run(_fit, intake, creation, job)
+        request = Creation(call, job, FitQuery)
+        await request.begin()
+        return await request.earlier_reply() or await job.run(_fit, request, job)
 
 
-def _fit(intake: Intake[FitQuery], creation: Creation, job: Job) -> Response:
-    options, tables = intake.read(FitBody, intake.options.reading(job))
-    model = train(OneShard(intake.keep(tables)), options.fit_options(), options, job)
-    return creation.store(model, options.name)
+def _fit(request: Creation[FitQuery], job: Job) -> Response:
+    options, tables = request.read(FitBody, request.options.reading(job))
+    model = train(OneShard(request.keep(tables)), options.fit_options(), options, job)
+    return request.store(model, options.name)
 
 
 @router.post(
@@ -50,24 +46,20 @@ def _fit(intake: Intake[FitQuery], creation: Creation, job: Job) -> Response:
 async def add_rows(ref: str, call: Caller) -> Response:
     """Make the next version: the model that a fit on the old rows and these would give."""
     async with call.job(call.services.fits) as job:
-        intake = Intake(call, job, MoreRowsQuery)
-        await intake.begin()
-        creation = Creation(intake)
-        if reply := await creation.earlier_reply():
+        request = Creation(call, job, MoreRowsQuery)
+        await request.begin()
+        if reply := await request.earlier_reply():
             return reply
-        parent = await call.find_model(ref)
-        return await job.run(_add_rows, ref, parent, intake, creation, job)
+        return await job.run(_add_rows, request, ref, await call.find_model(ref), job)
 
 
-def _add_rows(
-    ref: str, parent: Entry, intake: Intake[MoreRowsQuery], creation: Creation, job: Job
-) -> Response:
-    options, tables = intake.read(MoreRowsBody, intake.options.reading(parent.model, job))
-    source = OneShard(intake.keep(tables))
+def _add_rows(request: Creation[MoreRowsQuery], ref: str, parent: Entry, job: Job) -> Response:
+    options, tables = request.read(MoreRowsBody, request.options.reading(parent.model, job))
+    source = OneShard(request.keep(tables))
     while True:
         model = append(parent.model, source, options, job, options.target)
         must_be_newest = parent.model_id if ref == parent.name else None
         try:
-            return creation.store(model, parent.name, must_be_newest)
+            return request.store(model, parent.name, must_be_newest)
         except Outdated:  # Another append won; build on it, so that its rows count too.
-            parent = intake.call.services.registry.get(intake.call.tenant, ref)
+            parent = request.registry.get(request.call.tenant, ref)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from fitline.api.call import Call, Caller
 from fitline.api.creation import Creation
 from fitline.api.description import CREATED, takes_json
-from fitline.api.intake import Intake
+from fitline.api.jobs import Job
 from fitline.api.problems import invalid
 from fitline.api.replies import TEXT, json_reply, model_reply
 from fitline.api.schemas import ImportQuery, ModelReply, Page
@@ -50,29 +50,26 @@ def _page_reply(call: Call, name: str | None, cursor: int | None, limit: int) ->
 async def import_model(call: Caller) -> Response:
     """Store a model that export.json gave."""
     async with call.job(call.services.fits) as job:
-        intake = Intake(call, job, ImportQuery)
-        await intake.begin()
-        creation = Creation(intake)
-        if reply := await creation.earlier_reply():
-            return reply
-        return await job.run(_import, intake, creation)
+        request = Creation(call, job, ImportQuery)
+        await request.begin()
+        return await request.earlier_reply() or await job.run(_import, request, job)
 
 
-def _import(intake: Intake[ImportQuery], creation: Creation) -> Response:
-    text = intake.open(Reading(meter=intake.job))
+def _import(request: Creation[ImportQuery], job: Job) -> Response:
+    text = request.open(Reading(meter=job))
     if not isinstance(text, bytes):
         raise Refusal(
             "invalid_model", "Expected the JSON that GET /models/{ref}/export.json gives."
         )
-    document = parse(text, intake.job)
-    limit_nesting(intake.job, depth_of(document))
+    document = parse(text, job)
+    limit_nesting(job, depth_of(document))
     try:
         record = decode(document)
     except ValidationError as error:
         detail = invalid(error.errors()).detail
         raise Refusal("invalid_model", f"{detail} Send what export.json gave, unedited.") from None
-    verify(record["model"], intake.job.limits)
-    return creation.store(record["model"], intake.options.name or record["name"])
+    verify(record["model"], job.limits)
+    return request.store(record["model"], request.options.name or record["name"])
 
 
 @router.get("/models/{ref}", responses={200: {"model": ModelReply, "content": {TEXT: {}}}})

@@ -39,15 +39,15 @@ async def predict(call: Caller) -> Response:
     """Predict for rows in any form that /fit takes. `Accept` can ask for the table back."""
     media_type = preferred(call, _OFFERED)
     async with call.job(call.services.reads) as job:
-        intake = Intake(call, job, PredictQuery)
-        await intake.begin()
-        reading = Reading(intake.options, job, aligned=True, verbatim=media_type != JSON)
+        request = Intake(call, job, PredictQuery)
+        await request.begin()
+        reading = Reading(request.options, job, aligned=True, verbatim=media_type != JSON)
         entry = None
-        if intake.options.model_id:  # Its columns guide the reading. JSON may name it only later.
-            entry = await call.find_model(intake.options.model_id)
+        if request.options.model_id:  # Its columns guide the reading. JSON may name it only later.
+            entry = await call.find_model(request.options.model_id)
             reading.expected, reading.as_text = entry.model.names, entry.model.schema.as_text
-        read = job.run_inline if intake.tiny_document else job.run
-        options, tables = await read(intake.read, PredictBody, reading)
+        read = job.run_inline if request.tiny_document else job.run
+        options, tables = await read(request.read, PredictBody, reading)
         entry = entry or await call.find_model(_model_id(options))
         run = job.run_inline if media_type == JSON and isinstance(tables, list) else job.run
         response = await run(_reply, entry, tables, options, media_type, job)
@@ -85,13 +85,13 @@ async def evaluate_model(ref: str, call: Caller) -> Response:
     """Score the model on labelled rows."""
     entry = await call.find_model(ref)
     async with call.job(call.services.reads) as job:
-        intake = Intake(call, job, MoreRowsQuery)
-        await intake.begin()
-        return await job.run(_evaluate, entry, intake, job)
+        request = Intake(call, job, MoreRowsQuery)
+        await request.begin()
+        return await job.run(_evaluate, entry, request, job)
 
 
-def _evaluate(entry: Entry, intake: Intake[MoreRowsQuery], job: Job) -> Response:
-    options, tables = intake.read(MoreRowsBody, intake.options.reading(entry.model, job))
+def _evaluate(entry: Entry, request: Intake[MoreRowsQuery], job: Job) -> Response:
+    options, tables = request.read(MoreRowsBody, request.options.reading(entry.model, job))
     tables = announced(tables, entry, job)
     metrics, warnings = evaluate(entry.model, tables, options, options.target)
     return json_reply(Evaluation(model_id=entry.model_id, metrics=metrics, warnings=warnings))
