@@ -153,7 +153,7 @@ def test_a_body_of_unknown_length_is_held_to_the_limit_too(capped):
     assert capped.refuse("/fit", iter(chunks), 413, target="y")["limit"] == "max_body_bytes"
 
 
-@pytest.mark.parametrize("rows", [1, 200_000], ids=["at the start", "in a job"])
+@pytest.mark.parametrize("rows", [1, 400_000], ids=["at the start", "in a job"])
 def test_a_stalled_upload_is_given_up(capped, rows):
     with Post(capped, "/fit?target=y", b"x,y\n" + b"1,2\n" * rows, 20 * MB) as post:
         status, problem = post.reply()

@@ -178,9 +178,10 @@ def test_sigterm_takes_requests_for_the_lame_duck_and_then_drains(tmp_path):
         assert [line["message"].split()[0] for line in logged(server)] == ["Serving"]
 
 
-def test_the_drain_has_an_end():
-    rows = b"x,y\n" + b"1,2\n" * 200_000
-    with Server(drain_seconds=1) as server, Post(server, "/fit?target=y", rows, 10**7) as stuck:
+@pytest.mark.parametrize("rows", [1, 5_000_000], ids=["at the start", "in a job"])
+def test_the_drain_has_an_end(rows):
+    start = b"x,y\n" + b"1,2\n" * rows
+    with Server(drain_seconds=1) as server, Post(server, "/fit?target=y", start, 10**8) as stuck:
         server.fit(**LINE)
         server.process.terminate()
         status, problem = stuck.reply()

@@ -102,6 +102,10 @@ LARGE_CALLS = {
     "gzip to predict": ("/predict?model_id=line", gzip.compress(b"x0\n" + b"1\n" * 10**7)),
     "many terms": ("/fit", orjson.dumps(wide(50, 40) | {"degree": 2, "interactions": True})),
     "many steps": ("/fit", orjson.dumps(LINE | {"optimizer": "gd", "num_iterations": 10**6})),
+    "steps that never stop": (
+        "/fit",
+        orjson.dumps(LINE | {"optimizer": "gd", "num_iterations": 10**6, "target_cost": 0}),
+    ),
     "many intervals": (
         "/predict?model_id=wide&interval=0.9",
         gzip.compress(orjson.dumps({"X": [[1] * 300] * 6000})),

@@ -141,6 +141,19 @@ def test_a_column_can_be_excluded(page):
     expect(page.locator("#equation")).not_to_contain_text(TAG)
 
 
+def test_a_list_of_values_is_typed_one_on_each_line(page, server):
+    document = server.http.get("/openapi.json").json()
+    values = {"anyOf": [{"type": "array", "items": {"type": "string"}}, {"type": "null"}]}
+    option = {"name": "codes", "in": "query", "description": "Some codes.", "schema": values}
+    document["paths"]["/fit"]["post"]["parameters"].append(option)
+    page.route("**/openapi.json", lambda route: route.fulfill(json=document))
+    page.reload()
+    choose(ready(page), codes="-99,9\nnot asked\n")
+    with page.expect_request("**/fit?*codes*") as request:
+        press(page, "Fit")
+    assert httpx.URL(request.value.url).params.get_list("codes") == ["-99,9", "not asked"]
+
+
 def test_a_dropped_file_with_chosen_columns(page, server):
     dropped = page.evaluate_handle(
         """text => {

@@ -61,7 +61,7 @@ class Job(Meter):
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if self._listener:
             self._listener.cancel()
             self._stop(abandoned())  # If the server is stopping, a step may still be running.
@@ -69,9 +69,12 @@ class Job(Meter):
         with self._lock:
             if self._bytes:
                 self._lane.budget.give_back(self._bytes)
-        if self._is_large:  # Freeing gigabytes would stall the event loop.
+        if not self._scratch:
+            return
+        # Freeing gigabytes would stall the event loop, but a server that stops waits for no thread.
+        if self._is_large and failure is not asyncio.CancelledError:
             await asyncio.to_thread(self._close_scratch)
-        elif self._scratch:
+        else:
             self._close_scratch()
 
     # What a route calls, on the event loop.

@@ -15,6 +15,7 @@ from fitline.registry.store import Outdated
 from fitline.tables.shards import OneShard
 
 router = APIRouter(tags=["training"])
+_STEP_MULTIPLICATIONS = 20_000  # A step of gd takes as long as these, however few its terms.
 
 
 @router.post(
@@ -33,6 +34,8 @@ async def fit(call: Caller) -> Response:
 
 def _fit(request: Creation[FitQuery], job: Job) -> Response:
     options, tables = request.read(FitBody, request.options.reading(job))
+    if options.method == "gd" and options.tolerance is None and options.target_cost is None:
+        job.expect(options.num_iterations * _STEP_MULTIPLICATIONS)
     model = train(OneShard(request.keep(tables)), options.fit_options(), options, job)
     return request.store(model, options.name)
 
