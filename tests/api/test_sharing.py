@@ -66,7 +66,7 @@ SMALL_CALLS = {
     "/v2 in gzip": ("/v2/models/line/infer", {"content": gzip.compress(TENSOR), "headers": GZIP}),
     "evaluate": ("/models/towns/evaluate", {"content": TOWNS}),
     "fit": ("/fit", {"json": LINE}),
-    "fit with choices": ("/fit", {"json": wide(40, 2) | {"degree": "auto", "alpha": "auto"}}),
+    "fit with folds": ("/fit", {"json": wide(40, 2) | {"cv": 3}}),
     "fit with a key": ("/fit?target=y", {"content": TOWNS, "headers": {"Idempotency-Key": "k"}}),
     "append": ("/models/line/rows", {"json": LINE}),
 }
