@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fitline.fitting.append import append
+from fitline.fitting.append import append, read_new_rows
 from fitline.fitting.train import train
 from fitline.limits import Meter
 from fitline.model.predict import Predictor
@@ -31,11 +31,12 @@ def fit(x, y, weights=None, block=None, **options):
 
 
 def add_rows(model, x, y, weights=None):
-    return append(model, source(x, y, weights), ReadOptions(), Meter())
+    new_rows = read_new_rows(model, source(x, y, weights), ReadOptions(), Meter())
+    return append(model, new_rows, Meter())
 
 
 def predict(model, x, interval=None):
-    result = Predictor(model, ReadOptions(), interval)(table(x))
+    result = Predictor(model.model, ReadOptions(), interval)(table(x))
     return result if interval else result["predictions"]
 
 

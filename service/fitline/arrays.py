@@ -1,45 +1,25 @@
-"""The array types that every layer shares."""
+"""The array types that every layer shares, and two helpers for working through arrays."""
 
-from binascii import a2b_base64, b2a_base64
-from typing import Annotated, Any
+from collections.abc import Sequence
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
-from pydantic import GetPydanticSchema, WithJsonSchema
-from pydantic_core import core_schema
 
-
-def pack(array: NDArray[np.float64]) -> Any:
-    """An array for orjson: a vector as a list, a matrix as little-endian doubles in base64."""
-    if array.ndim == 1:
-        return orjson.Fragment(orjson.dumps(array.ravel(), option=orjson.OPT_SERIALIZE_NUMPY))
-    data = b2a_base64(array.astype("<f8", copy=False).tobytes(), newline=False)
-    return {"shape": array.shape, "base64": orjson.Fragment(b'"%b"' % data)}
-
-
-def _floats(value: Any) -> NDArray[np.float64]:
-    try:
-        if isinstance(value, dict):
-            return np.frombuffer(a2b_base64(value["base64"]), "<f8").reshape(value["shape"])
-        return np.asarray(value, dtype=np.float64)
-    except (KeyError, TypeError, ValueError, OverflowError):
-        raise ValueError("expected a list of numbers, or a matrix as shape and base64") from None
-
-
-Floats = Annotated[
-    NDArray[np.float64],
-    GetPydanticSchema(lambda *_: core_schema.no_info_plain_validator_function(_floats)),
-    WithJsonSchema({"type": ["array", "object"]}),
-]
+Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
+_CACHED_CELLS = 1 << 17  # A megabyte of doubles.
 
-def long_rows(matrix: Floats) -> tuple[Floats, Floats]:
-    """Views of a row-major matrix: its rows joined 64 at a time, and those left over.
 
-    numpy's loops are several times slower along a short last axis.
-    """
-    whole = len(matrix) // 64 * 64
-    return matrix[:whole].reshape(-1, 64 * matrix.shape[1]), matrix[whole:]
+def chunks(rows: int, width: int) -> list[slice]:
+    """Runs of rows that are few enough to stay in the processor's cache."""
+    step = max(_CACHED_CELLS // width, 1024)
+    return [slice(first, first + step) for first in range(0, rows, step)]
+
+
+def as_index(positions: Sequence[int]) -> Ints | slice:
+    """The positions as a slice if they are consecutive, which numpy serves without a copy."""
+    if positions and list(positions) == list(range(positions[0], positions[-1] + 1)):
+        return slice(positions[0], positions[-1] + 1)
+    return np.array(positions, dtype=np.intp)

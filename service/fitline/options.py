@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+MAX_DEGREE = 30
 Names = Annotated[list[str], Field(max_length=100_000)]
 
 
@@ -17,11 +18,13 @@ class FitOptions(BaseModel):
     exclude: Names = Field([], description="Columns to leave out of the default features.")
     weight_column: str | None = Field(None, description="The column of row weights.")
     categorical: Names = Field([], description="Further columns to read as categories.")
-    missing: Literal["drop", "mean", "error"] = Field(
-        "drop", description="What to do with a row that lacks a value."
+    missing: Literal["auto", "drop", "mean", "indicator", "error"] = Field(
+        "auto",
+        description="What to do with rows that lack a value. auto drops them if they are at most "
+        "a quarter; else it is indicator, which gives missing values a term of their own.",
     )
 
-    degree: Annotated[int, Field(ge=1, le=30)] | Literal["auto"] = Field(
+    degree: Annotated[int, Field(ge=1, le=MAX_DEGREE)] | Literal["auto"] = Field(
         1, description="Highest power of each numeric feature, or auto to cross-validate it."
     )
     interactions: bool = Field(False, description="Add products of numeric features.")
@@ -65,13 +68,16 @@ class FitOptions(BaseModel):
 
     @property
     def method(self) -> Literal["auto", "gd"]:
+        """The optimizer, as resolved."""
         tuned = self.learning_rate is not None or self.momentum is not None
         return self.optimizer or ("gd" if tuned else "auto")
 
     @property
-    def chooses(self) -> bool:
+    def tunes(self) -> bool:
+        """Whether cross-validation is to choose the degree or the penalty."""
         return "auto" in (self.degree, self.alpha)
 
     @property
     def folds(self) -> int:
-        return self.cv or (5 if self.chooses else 1)
+        """1 without cross-validation."""
+        return self.cv or (5 if self.tunes else 1)

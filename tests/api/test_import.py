@@ -5,11 +5,14 @@ import itertools
 import json
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from fitline.cli.shards import fit_files
+from fitline.limits import Meter
+from fitline.record.document import load_model, read_export
 
 EXPORTS = ("export.json", "export.sql", "export.onnx")
 PLOTS = tuple(f"plots/{kind}.svg" for kind in ("cost", "predicted", "fit", "residuals"))
@@ -17,6 +20,7 @@ OPTIONS = {
     "plain": {},
     "filled": {"missing": "mean", "degree": 2, "interactions": True, "test_size": 0.2, "cv": 2},
     "chosen": {"degree": "auto", "alpha": "auto", "weight_column": "w"},
+    "indicators": {"missing": "indicator", "degree": 2},
     "textbook": {"optimizer": "gd", "num_iterations": 20, "fit_intercept": False},
 }
 
@@ -66,7 +70,7 @@ def test_an_import_is_the_same_model(server, kind):
 
 def test_an_export_holds_no_training_rows(server):
     _, document = exported(server, "plain")
-    assert document["model"]["sample"] is None
+    assert document["sample"] is None
     numbers = set(map(float, re.findall(r"-?\d+\.\d+", json.dumps(document))))
     # Only a column's two ends and its middle are values of the data.
     assert all(len(numbers & set(rows(0)[name])) <= 3 for name in ("size", "y"))
@@ -82,7 +86,7 @@ def test_without_its_summary_a_model_predicts_but_cannot_grow(server):
     assert refusal["code"] == "no_summary"
 
 
-@pytest.mark.parametrize("body", ["[]", "{}", "a,b\n1,2\n", '{"format_version": 2}', '{"X": [1]}'])
+@pytest.mark.parametrize("body", ["[]", "{}", "a,b\n1,2\n", '{"format_version": 3}', '{"X": [1]}'])
 def test_other_bodies_are_refused(server, body):
     assert server.refuse("/models", body)["code"] in ("invalid_model", "newer_format")
 
@@ -157,7 +161,7 @@ def with_sample(folder, **options):
 
 def test_no_edit_of_a_sample_breaks_a_route(server, tmp_path):
     document = with_sample(tmp_path, test_size=0.2)
-    paths = places(document["model"]["sample"], ("model", "sample"))
+    paths = places(document["sample"], ("sample",))
     assert broken_by(server, document, list(itertools.product(paths, STAND_INS)), 0) == []
 
 
@@ -165,13 +169,74 @@ def test_no_edit_of_a_sample_breaks_a_route(server, tmp_path):
     ("path", "value"),
     [
         (("report", "inference", "confidence"), float("nan")),
-        (("summary", "parts", "0", "extent", "high", 0), 1e308),
-        (("design", "scale", 0), 0),
-        (("weights", 0), DROP),
+        (("checkpoint", "parts", 0, "high", 0), 1e308),
+        (("model", "design", "encodings", 0, "scale"), 0),
+        (("model", "coefficients", 0), DROP),
     ],
 )
 def test_a_refusal_names_the_part(server, path, value):
-    document = mutated(exported(server, "plain")[1], ("model", *path), value)
+    document = mutated(exported(server, "plain")[1], path, value)
     refusal = server.refuse("/models", json.dumps(document))
     assert refusal["code"] == "invalid_model"
-    assert f"/model/{path[0]}" in refusal["detail"]
+    assert f"/{path[0]}" in refusal["detail"]
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {("report", "equation"): "y = 100 + 3*x0"},
+        {("report", "intercept"): 100},
+        {("report", "equation"): "y = 100 + 3*x0", ("report", "intercept"): 100},
+        {("report", "coefficients", 0): 3.000001},
+        {("report", "target"): "price"},
+        {("report", "columns", 0, "high"): 400},
+        {("report", "training", "options", "fit_intercept"): False},
+        {("model", "coefficients", 0): 100},
+        {("model", "design", "encodings", 0, "centre"): 1},
+    ],
+    ids=str,
+)
+def test_an_export_cannot_show_one_model_and_predict_with_another(server, edits):
+    model = server.fit(X=[1, 2, 3, 4], y=[5, 8, 11, 14])
+    document = server.http.get(f"/models/{model['model_id']}/export.json").json()
+    for path, value in edits.items():
+        document = mutated(document, path, value)
+    assert server.refuse("/models", json.dumps(document))["code"] == "invalid_model"
+
+
+def test_nor_can_an_export_of_format_1(server):
+    file = Path(__file__).parents[1] / "registry" / "formats" / "1" / "sales.json"
+    document = mutated(json.loads(file.read_text()), ("model", "report", "intercept"), 100)
+    assert "/report/intercept" in server.refuse("/models", json.dumps(document))["detail"]
+
+
+def test_no_edit_of_format_1_breaks_a_route(server):
+    file = Path(__file__).parents[1] / "registry" / "formats" / "1" / "sales.json"
+    document = json.loads(file.read_text())
+    edits = list(itertools.product(places(document), STAND_INS))
+    assert broken_by(server, document, edits, 1) == []
+
+
+def test_the_order_of_the_terms_is_the_records_own(server):
+    model = server.fit(
+        X=[[1, 5], [2, 3], [4, 4], [5, 9], [7, 1], [8, 8]], y=[1, 9, 4, 7, 2, 6], degree=2
+    )
+    document = server.http.get(f"/models/{model['model_id']}/export.json").json()
+    fit, _ = read_export(document, Meter())
+    record = document["model"]
+    record["design"]["terms"].reverse()
+    record["coefficients"][1:] = record["coefficients"][:0:-1]
+    x = np.array([[3.0, 2], [6, 7]])
+    assert load_model(json.dumps(document)).predict(x) == pytest.approx(fit.model.predict(x))
+
+
+def test_an_option_that_a_record_lacks_has_its_default(server):
+    model, document = exported(server, "plain")
+    for options in (document["checkpoint"]["options"], document["report"]["training"]["options"]):
+        del options["seed"], options["exclude"]
+    twin = imported(server, document)
+    grown = [
+        server.http.post(f"/models/{each['model_id']}/rows", json={"data": rows(2)}).json()
+        for each in (model, twin)
+    ]
+    assert without_identity(grown[0]) == without_identity(grown[1])

@@ -101,7 +101,7 @@ def on_open(event, arguments):
     if event == "open" and os.path.basename(str(arguments[0])).startswith("part"):
         frame = sys._getframe()
         while frame := frame.f_back:
-            if frame.f_code.co_name == "summarise":
+            if frame.f_code.co_name == "_run_on_shard":
                 os.kill(os.getpid(), signal.SIGKILL)
 
 sys.addaudithook(on_open)

@@ -111,6 +111,24 @@ CASES = {
         {"a": [None, 30.0], "b": [None, 1], "zone": [None, "east"]},
         nulls=1,
     ),
+    "indicators": Case(
+        {
+            "a": (DOUBLE, holes(normal(1, 30), 3)),
+            "b": (DOUBLE, normal(2)),
+            "zone": ("TEXT", holes(choice(3, ["north", "south", "west"]), 4)),
+        },
+        {"degree": 2},
+        {"a": [None, 30.0], "b": [None, 1.0], "zone": [None, "east"]},
+        nulls=1,
+    ),
+    "every level": Case(
+        {"zone": ("TEXT", choice(3, ["north", "south", "west"]))}, {"fit_intercept": False}
+    ),
+    "straightened": Case(
+        {"a": (DOUBLE, np.linspace(0, 2, ROWS).tolist()), "b": (DOUBLE, holes(normal(2), 9))},
+        {"degree": "auto", "interactions": True, "missing": "mean"},
+        {"a": [-9.0, -1.0, 2.5, 40.0], "b": [0.0, None, 7.0, -99.0]},
+    ),
     "a category with no level": Case(
         {"a": (DOUBLE, normal(1)), "zone": ("TEXT", [None] * ROWS)},
         {"missing": "mean", "categorical": ["zone"]},

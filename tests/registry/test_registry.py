@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
 from fitline.errors import NotFound
@@ -25,12 +26,11 @@ def test_memory_is_bounded_and_a_miss_reloads(new_store):
     with closing(Registry(Store(settings), settings)) as registry:
         for _ in range(2):
             entries = [registry.get("default", each) for each in ids]
-            slopes = [entry.reply()["coefficients"][0] for entry in entries]
+            slopes = [entry.model.predict(np.ones((1, 1)))[0] for entry in entries]
             assert slopes == pytest.approx(range(20))
             kept = [entry for entry in entries if registry.cached("default", entry.model_id)]
             assert kept == entries[-len(kept) :]
-            assert sum(entry.size for entry in kept) <= 60_000
-            assert len(kept) < 20
+            assert 1 < len(kept) <= 60_000 // 8192  # No model counts for less.
 
 
 def test_a_model_larger_than_the_cache_is_not_loaded_for_each_call(tmp_path):

@@ -187,7 +187,7 @@ def test_headers(server):
         ("a\ty\n950 €\t1\n1.234 €\t2\n", "ambiguous_number", "'1.234 €'"),
         ("z,a,y\nn,1,2\ns,2,5\nTotal (all),3,7\nSource: us,,\n", "totals_row", "line 4"),
         ("y\n1\n2\n", "no_features", "'y'"),
-        ("a,y\nNA,1\n2,NA\n", "no_rows", "1 in 'a'"),
+        ("a,y,w\nNA,NA,1\n2,NA,1\n", "no_rows", "1 in 'a'"),
         ("z,a,y\nn,1,2\ns,2,5\nn,3,6\nTotal,6,13\n", "totals_row", "line 5"),
         (json.dumps([{"a": 1, "y": 2}, [1, 2]]), "invalid_table", "row 2"),
         ('{"a":1,"y":2}\n{"a":2,"y":3}\n{"a":3,\n', "malformed_json", "Line 3"),

@@ -9,7 +9,7 @@ from fitline.api.intake import Intake
 from fitline.api.replies import model_reply
 from fitline.api.validation import Options
 from fitline.errors import Conflict, Refusal
-from fitline.model.model import Model
+from fitline.model.fit import Fit
 from fitline.registry.registry import Attempt, Entry
 from fitline.tables.streams import Stream
 
@@ -31,11 +31,11 @@ class Creation(Intake[Options]):
         """The reply to an earlier try of this request, if one stored a model."""
         return await self.job.run(self._replay) if self._key else None
 
-    def store(self, model: Model, name: str | None, parent: str | None = None) -> Response:
+    def store(self, fit: Fit, name: str | None, parent: str | None = None) -> Response:
         """Store the model and reply with it, in a step. `parent` is as in `Registry.add`."""
         self._read_to_end()  # A body that is cut short stores nothing, even if its rows were whole.
         attempt = self._attempt() if self._key else None
-        return self._reply(self.registry.add(self.call.tenant, model, name, attempt, parent))
+        return self._reply(self.registry.add(self.call.tenant, fit, name, attempt, parent))
 
     def _replay(self) -> Response | None:
         if not self.registry.store.by_key(self.call.tenant, self._key):

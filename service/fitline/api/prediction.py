@@ -4,16 +4,15 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
-import orjson
 from fastapi import Response
 
 from fitline.api.jobs import Job
-from fitline.api.replies import JSON, NEGOTIATED, bytes_reply, write_pieces, written_reply
+from fitline.api.replies import JSON, NEGOTIATED, json_reply, write_pieces, written_reply
 from fitline.arrays import Floats
 from fitline.errors import Notice
 from fitline.model.predict import Predictor
-from fitline.registry.record import to_json
 from fitline.registry.registry import Entry
+from fitline.serialise import to_json
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table
 from fitline.tables.writer import Format, write_table
@@ -33,7 +32,7 @@ def announced(
     tables: Iterable[Table], entry: Entry, job: Job, with_interval: bool = False
 ) -> Iterator[Table]:
     """Pass on each block, after telling the job what predicting it will cost."""
-    terms = len(entry.model.weights)
+    terms = entry.model.design.width
     per_row = terms**2 if with_interval else terms
     for table in tables:
         job.expect(len(table) * per_row)
@@ -78,9 +77,7 @@ def as_columns(results: Results) -> Results:
 def whole_json_reply(prediction: Prediction) -> Response:
     results = prediction.whole()
     reply = {"model_id": prediction.model_id, **results, "warnings": prediction.warnings()}
-    # orjson writes a contiguous array itself, sooner than `to_json` would; `ravel` makes one.
-    text = orjson.dumps(reply, default=np.ravel, option=orjson.OPT_SERIALIZE_NUMPY)
-    return bytes_reply(text, JSON, headers=NEGOTIATED)
+    return json_reply(reply, headers=NEGOTIATED)
 
 
 def spooled_json_reply(prediction: Prediction, job: Job) -> Response:

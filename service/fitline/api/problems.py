@@ -10,7 +10,7 @@ from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 
 from fitline.errors import Refusal, quote, suggestion
-from fitline.registry.record import to_json
+from fitline.serialise import to_json
 from fitline.tables.formats.jsontext import Span
 
 PROBLEM = "application/problem+json"

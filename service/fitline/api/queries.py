@@ -5,7 +5,7 @@ from pydantic import Field
 
 from fitline.limits import Meter
 from fitline.options import FitOptions
-from fitline.registry.names import Name
+from fitline.record.names import Name
 from fitline.tables.options import Reading, ReadOptions
 
 

@@ -16,8 +16,8 @@ from fastapi.responses import StreamingResponse
 from fitline.api.call import Call
 from fitline.limits import MB
 from fitline.outputs.text import summary_text
-from fitline.registry.record import to_json
 from fitline.registry.registry import Entry
+from fitline.serialise import to_json
 from fitline.tables.spool import scratch_full
 
 JSON = "application/json"
@@ -48,7 +48,7 @@ def json_reply(value: Any, status: int = 200, headers: Headers = ()) -> Response
 
 
 def model_reply(call: Call, entry: Entry, status: int = 200) -> Response:
-    report = entry.reply()
+    report = entry.identity() | call.services.registry.with_report(entry).report
     if preferred(call, (JSON, TEXT)) == TEXT:
         return bytes_reply(summary_text(report).encode(), TEXT, status, NEGOTIATED)
     return json_reply(report, status, NEGOTIATED)

@@ -11,7 +11,7 @@ from fitline.limits import Meter
 from fitline.model.model import Model
 from fitline.model.report import AllMetrics, Metrics, Report
 from fitline.options import Names
-from fitline.registry.names import Name
+from fitline.record.names import Name
 from fitline.tables.formats.jsontext import Span
 from fitline.tables.formats.matrices import Matrix, read_matrix
 from fitline.tables.options import Reading, ReadOptions

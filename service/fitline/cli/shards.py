@@ -19,7 +19,7 @@ from fitline.design.schema import HEAD_ROWS
 from fitline.errors import Refusal
 from fitline.fitting.train import train
 from fitline.limits import Limits, Meter
-from fitline.registry.record import encode
+from fitline.record.document import export
 from fitline.tables.cells.columns import text_of
 from fitline.tables.formats.header import no_rows
 from fitline.tables.options import Reading
@@ -41,7 +41,7 @@ def fit_files(
         options, meter = _checked(flags)
         with _runner(scheduler, workers, len(paths)) as run:
             source = Files([os.path.abspath(path) for path in paths], options.reading(meter), run)
-            return encode(train(source, options.fit_options(), options, meter), options.name)
+            return export(train(source, options.fit_options(), options, meter), options.name)
     except Refusal as refusal:
         raise Stop(Exit.REFUSED, refusal.detail) from None
 

@@ -10,6 +10,22 @@ Policy = Literal["drop", "mean", "indicator", "error"]
 FILLING: tuple[Policy, ...] = ("mean", "indicator")  # These keep a row that lacks a feature.
 
 
+@dataclass(frozen=True, slots=True)
+class Completeness:
+    """Of the rows that have a target: how many have every feature, and how many do not."""
+
+    complete: int = 0
+    incomplete: int = 0
+
+    def __add__(self, other: "Completeness") -> "Completeness":
+        return Completeness(self.complete + other.complete, self.incomplete + other.incomplete)
+
+    @property
+    def automatic_policy(self) -> Policy:
+        """What missing=auto does: it drops the incomplete rows if they are at most a quarter."""
+        return "drop" if 4 * self.incomplete <= self.complete + self.incomplete else "indicator"
+
+
 @dataclass(slots=True)
 class MissingCounts:
     """The missing values met so far."""
@@ -20,6 +36,8 @@ class MissingCounts:
     first_dropped: list[int] = field(default_factory=list)
 
     def __add__(self, other: "MissingCounts") -> "MissingCounts":
+        if not other.by_column:
+            return self
         return MissingCounts(
             self.by_column + other.by_column,
             self.incomplete + other.incomplete,
@@ -27,24 +45,38 @@ class MissingCounts:
             (self.first_dropped + other.first_dropped)[:ROWS_LISTED],
         )
 
-    def notices(self, missing: Policy) -> list[Notice]:
+    def notices(self, policy: Policy) -> list[Notice]:
         if not self.by_column:
             return []
         counts = ", ".join(
             f"{count} in {quote(name)}" for name, count in self.by_column.most_common(12)
         )
-        done = {
-            "drop": f"{self.dropped} rows were left out. missing=mean would fill features in.",
-            "mean": f"Features were filled in with their training mean; {self.dropped} rows with "
-            "no target or weight were left out.",
-        }
         return [
             Notice(
                 code="missing_values",
-                message=f"Missing values: {counts}. {done[missing]}",
+                message=f"Missing values: {counts}. {self._what_was_done(policy)}",
                 columns=list(self.by_column),
                 counts=dict(self.by_column),
                 rows=self.first_dropped,
                 count=self.dropped,
             )
         ]
+
+    def _what_was_done(self, policy: Policy) -> str:
+        if not self.incomplete:
+            return f"{self.dropped} rows with no target or weight were left out."
+        if policy == "drop":
+            return (
+                f"{self.dropped} rows were left out. missing=indicator or missing=mean would keep "
+                "those that lack only features."
+            )
+        if policy == "mean":
+            kept = "Features were filled in with their training mean"
+        else:
+            kept = (
+                f"{self.incomplete} incomplete rows were kept: a missing number took the training "
+                "mean and a term of its own, and a missing level became a level"
+            )
+        if self.dropped:
+            return f"{kept}; {self.dropped} rows with no target or weight were left out."
+        return f"{kept}."

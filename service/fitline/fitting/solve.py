@@ -1,17 +1,18 @@
-"""Runs an optimizer on a problem: the history, the stop rules and the measured gap."""
+"""The third stage of a fit: descent, with its history, stop rules and distance from the optimum."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
 from fitline.arrays import Floats
-from fitline.fitting.problem import Problem, overflow
+from fitline.fitting.overflow import overflow
+from fitline.fitting.problem import Problem
 from fitline.limits import Meter
+from fitline.model.model import Outcome
 from fitline.numerics.descent.conjugate import conjugate_gradients, preconditioned
 from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.curvature import Curvature
@@ -19,135 +20,190 @@ from fitline.numerics.descent.proximal import accelerated, on_support
 from fitline.numerics.descent.textbook import stable_rate, textbook
 from fitline.numerics.wide import Wide
 
-CONVERGED = 1e-4
+_CONVERGED = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    """Where an optimizer went, and why it stopped."""
+
+    initial_cost: float
+    cost_history: Floats
+    end: Floats
+    stop_reason: str
+    learning_rate: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    iterates: list[Floats]
+    coefficients: Wide  # At the last iterate, with more digits than it has.
+    step_left: Floats  # The step that was too small, or too useless, to take.
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    u: Wide
+    problem: Problem
+    alpha: float
+    coefficients: Wide
     curvature: Curvature
-    initial_cost: float
-    history: Floats
-    stop_reason: str
-    gap: float  # Distance to the optimum over its length, in standardised coefficients.
-    learning_rate: float | None
+    descent: Descent
+    optimality_gap: float  # The distance to the optimum, over the optimum's length.
 
     @property
     def converged(self) -> bool:
-        return self.gap <= CONVERGED
+        return self.optimality_gap <= _CONVERGED
 
+    @property
+    def df_residual(self) -> int:
+        return self.problem.part.extent.rows - self.curvature.rank
 
-class _Walk(NamedTuple):
-    initial_cost: float
-    history: Floats
-    end: Floats
-    stop_reason: str
+    @property
+    def outcome(self) -> Outcome:
+        if self.alpha:
+            return "penalised"
+        if not self.converged:
+            return "not_converged"
+        return "optimum" if self.df_residual > 0 else "saturated"
 
+    @cached_property
+    def residual(self) -> Wide:
+        return self.problem.residual(self.coefficients)
 
-def optimum(
-    problem: Problem, cost: Cost, curvature: Curvature, w: Floats, steps: int, meter: Meter
-) -> tuple[list[Floats], Wide, float]:
-    """The iterates of `auto`, at most `steps` of them plain; `u` at the last; the distance left."""
-    if cost.sparse:
-        path = list(accelerated(cost, w, min(steps, 200)))
-        finish, left = on_support(cost, path[-1] if path else w, meter)
-        path = path + finish or [w]
-        return path, problem.coefficients(path[-1]), left
-    path = list(conjugate_gradients(cost, w, min(steps, 25)))
-    gradient = partial(problem.gradient, cost)
-    finish, u, left = preconditioned(
-        path[-1] if path else w, problem.standardise, gradient, curvature
-    )
-    # A coefficient below the precision of the work is 0, not 1e-31.
-    sizes = np.abs(u.hi) * problem.spread
-    return path + finish or [w], u.scaled(sizes > 1e-22 * max(sizes[1:].max(initial=0), 1)), left
+    @cached_property
+    def mean_square(self) -> float:
+        """The training MSE, in units of the frame's target scale."""
+        return float(self.problem.part.mean_square(self.residual))
+
+    @cached_property
+    def stated_coefficients(self) -> Wide:
+        """The coefficients of the problem's `stated_design`, in the target's own units."""
+        frame = self.problem.frame
+        coefficients = self.coefficients.scaled(frame.target_scale)
+        if self.problem.has_intercept:
+            coefficients[0] = coefficients[0] + Wide.sum(frame.target_centre, 0.0)
+        return coefficients
+
+    @property
+    def residual_std(self) -> float:
+        variance = self.mean_square * self.problem.part.weight / self.df_residual
+        return math.sqrt(variance) * self.problem.frame.target_scale
+
+    @cached_property
+    def covariance_root(self) -> Floats:
+        """Times its transpose and the residual variance, the stated coefficients' covariance."""
+        problem = self.problem
+        return problem.to_coefficients @ self.curvature.whitener / math.sqrt(problem.part.weight)
 
 
 def solve(problem: Problem, alpha: float, meter: Meter) -> Solution:
-    """`auto` runs in any case, as `gd` is measured against its answer."""
+    """Run the optimizer. `auto` runs in any case, as `gd` is measured against its answer."""
     options, cost = problem.options, problem.cost(alpha)
-    meter.spend(4 * len(cost.l1) ** 3)
+    meter.spend(4 * cost.size**3)
     if not np.isfinite(cost.hessian).all():
         raise overflow()
-    curvature, start = problem.curvature(cost), _start(problem, len(cost.l1))
+    curvature, start = problem.curvature(cost), _start(problem, cost.size)
     plain_steps = options.num_iterations // 2 if options.method == "auto" else 1000
-    path, best, left = optimum(problem, cost, curvature, start, plain_steps, meter)
-    rate = None
+    optimum = find_optimum(problem, cost, curvature, start, plain_steps, meter)
     if options.method == "gd":
-        walk, u, rate = _by_the_book(problem, cost, alpha, meter)
+        descent, coefficients = _textbook_descent(problem, cost, alpha, meter)
     else:
-        walk = _follow(iter(path), cost, start, problem, meter)
-        if len(walk.history) == len(path):
-            walk, u = walk._replace(stop_reason="optimum"), best
+        descent = _follow(iter(optimum.iterates), cost, start, problem, meter)
+        if len(descent.cost_history) == len(optimum.iterates):
+            descent, coefficients = replace(descent, stop_reason="optimum"), optimum.coefficients
         else:
-            u = problem.coefficients(walk.end)
-    gap = _gap(problem, cost, curvature, walk.end, path[-1], left)
-    return Solution(u, curvature, walk.initial_cost, walk.history, walk.stop_reason, gap, rate)
+            coefficients = problem.coefficients_at(descent.end)
+    gap = _optimality_gap(problem, cost, curvature, descent.end, optimum)
+    if descent.stop_reason == "optimum" and not gap <= _CONVERGED:
+        descent = replace(descent, stop_reason="stalled")
+    return Solution(problem, alpha, coefficients, curvature, descent, gap)
 
 
-def _by_the_book(
+def find_optimum(
+    problem: Problem, cost: Cost, curvature: Curvature, start: Floats, steps: int, meter: Meter
+) -> Optimum:
+    """The optimizer `auto`: up to `steps` plain steps, then exact ones."""
+    if cost.has_l1:
+        plain = list(accelerated(cost, start, min(steps, 200)))
+        exact, step_left = on_support(cost, [start, *plain][-1], meter)
+        iterates = plain + exact or [start]
+        return Optimum(iterates, problem.coefficients_at(iterates[-1]), step_left)
+    plain = list(conjugate_gradients(cost, start, min(steps, 25)))
+    exact, coefficients, step_left = preconditioned(
+        [start, *plain][-1], problem.to_coefficients, partial(problem.gradient, cost), curvature
+    )
+    # A coefficient below the precision of the work is 0, not 1e-31.
+    sizes = np.abs(coefficients.hi) * problem.deviations
+    negligible = sizes <= 1e-22 * max(sizes[1:].max(initial=0), 1)
+    coefficients.hi[negligible] = coefficients.lo[negligible] = 0
+    return Optimum(plain + exact or [start], coefficients, step_left)
+
+
+def _textbook_descent(
     problem: Problem, cost: Cost, alpha: float, meter: Meter
-) -> tuple[_Walk, Wide, float]:
-    """The walk of `gd`, `u` at its end, and its rate."""
+) -> tuple[Descent, Wide]:
+    """The optimizer `gd`: its descent, and the coefficients that it ends at."""
     options, momentum = problem.options, problem.options.momentum or 0.0
-    cost = problem.raw_cost(alpha) if problem.raw else cost
-    start = _start(problem, len(cost.l1))
-    meter.spend(3 * options.num_iterations * len(start) ** 2)
+    cost = problem.unnormalised_cost(alpha) if problem.unnormalised else cost
+    start = _start(problem, cost.size)
+    meter.spend(3 * options.num_iterations * cost.size**2)
     rate = stable_rate(cost, options.learning_rate, momentum)
-    walk = _follow(textbook(cost, start, rate, momentum), cost, start, problem, meter)
-    if not problem.raw:
-        return walk, problem.coefficients(walk.end), rate
-    u = walk.end if problem.intercept else np.append(0, walk.end)
-    return walk._replace(end=problem.coordinates(u)), Wide.of(u), rate
+    descent = _follow(textbook(cost, start, rate, momentum), cost, start, problem, meter)
+    descent = replace(descent, learning_rate=rate)
+    if not problem.unnormalised:
+        return descent, problem.coefficients_at(descent.end)
+    coefficients = descent.end if problem.has_intercept else np.append(0, descent.end)
+    return replace(descent, end=problem.point_of(coefficients)), Wide.of(coefficients)
 
 
 def _start(problem: Problem, size: int) -> Floats:
-    w = np.zeros(size)
-    if problem.options.init == "random":
-        w = np.random.default_rng(problem.options.seed).standard_normal(size)
+    options, point = problem.options, np.zeros(size)
+    if options.init == "random":
+        point = np.random.default_rng(options.seed).standard_normal(size)
         # For `auto` the start only shapes the history, so it may be of the target's own size.
-        w /= problem.summary.target_scale if problem.options.method == "gd" else 1
-    w[0] -= problem.offset * problem.intercept
-    return w
+        if options.method == "gd":
+            point /= problem.frame.target_scale
+    if problem.has_intercept:
+        point[0] -= problem.target_offset
+    return point
 
 
 def _follow(
-    steps: Iterator[Floats], cost: Cost, start: Floats, problem: Problem, meter: Meter
-) -> _Walk:
-    """Up to the first stop. Costs are taken for many steps at once, which is far quicker."""
-    options, unit = problem.options, problem.summary.target_scale
-    steps, first = islice(steps, options.num_iterations), float(cost(start)) * unit * unit
+    iterates: Iterator[Floats], cost: Cost, start: Floats, problem: Problem, meter: Meter
+) -> Descent:
+    """Take iterates until a stop rule is met. Their costs are far quicker to take in batches."""
+    options, unit = problem.options, problem.frame.target_scale
+    iterates, initial_cost = (
+        islice(iterates, options.num_iterations),
+        float(cost(start)) * unit * unit,
+    )
     history: list[Floats] = []
-    last = start
-    while batch := list(islice(steps, 512)):
+    end = start
+    while batch := list(islice(iterates, 512)):
         meter.check()
         points = np.array(batch)
         costs = cost(points) * unit * unit
         if not np.isfinite(costs).all():
             raise overflow()
-        stops = {}
+        met = {}
         if options.target_cost is not None:
-            stops["target_cost"] = costs < options.target_cost
+            met["target_cost"] = costs < options.target_cost
         if options.tolerance is not None:
-            stops["tolerance"] = cost.steepness(points) < options.tolerance * cost.steepness(start)
-        if met := [(int(flags.argmax()), rule) for rule, flags in stops.items() if flags.any()]:
-            index, rule = min(met)
-            return _Walk(first, np.concatenate([*history, costs[: index + 1]]), points[index], rule)
+            met["tolerance"] = cost.steepness(points) < options.tolerance * cost.steepness(start)
+        if stops := [(int(flags.argmax()), rule) for rule, flags in met.items() if flags.any()]:
+            step, rule = min(stops)
+            history.append(costs[: step + 1])
+            return Descent(initial_cost, np.concatenate(history), points[step], rule)
         history.append(costs)
-        last = points[-1]
-    return _Walk(first, np.concatenate(history), last, "num_iterations")
+        end = points[-1]
+    return Descent(initial_cost, np.concatenate(history), end, "num_iterations")
 
 
-def _gap(
-    problem: Problem, cost: Cost, curvature: Curvature, w: Floats, best: Floats, left: float
+def _optimality_gap(
+    problem: Problem, cost: Cost, curvature: Curvature, point: Floats, optimum: Optimum
 ) -> float:
-    away = w - best
-    if curvature.flat.size:  # Being apart along a level direction is no error.
-        away = curvature.solve(cost.hessian @ away)
-    factor = problem.part.factor
-    ones, target = factor[:, 0], factor[:, -1]
-    variance = max(float(target @ target - (ones @ target) ** 2), 0)
-    slopes = best[problem.intercept :]
-    length = math.sqrt(max(float(slopes @ slopes), variance))
-    distance = math.sqrt(away @ away) + left
+    best = optimum.iterates[-1]
+    distance = curvature.length(cost, point - best) + curvature.length(cost, optimum.step_left)
+    slopes = best[1:] if problem.has_intercept else best
+    length = math.sqrt(max(float(slopes @ slopes), problem.part.target_variance))
     return distance / length if length and not problem.part.extent.constant[-1] else distance

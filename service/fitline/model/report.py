@@ -1,15 +1,25 @@
-"""The shape of what a fit reports. A figure that is undefined is null."""
+"""The shape of what a fit reports. A figure that is undefined is null.
+
+This is the public reply, and stored models hold it. A new member must be `NotRequired`, or be
+filled in by `registry.upgrades`.
+"""
 
 from typing import Annotated, Any, Literal
 
-from pydantic import WithJsonSchema
+import numpy as np
+from pydantic import AfterValidator, GetPydanticSchema
 from typing_extensions import TypedDict
 
 from fitline.arrays import Floats
 from fitline.errors import Notice
 from fitline.tables.cells.columns import Kind
 
-Vector = Annotated[Floats, WithJsonSchema({"type": "array", "items": {"type": "number"}})]
+# A list of numbers in JSON, and an array in memory.
+Vector = Annotated[
+    Floats,
+    GetPydanticSchema(lambda _, schema_of: schema_of(list[float])),
+    AfterValidator(np.array),
+]
 
 
 class Metrics(TypedDict):
@@ -27,7 +37,7 @@ class AllMetrics(TypedDict):
 
 
 class Candidate(TypedDict):
-    """Its mean squared error over the folds, and the standard error of that mean."""
+    """Its cross-validated mean squared error, and the standard error of that over the folds."""
 
     degree: int
     alpha: float
@@ -46,7 +56,7 @@ class Training(TypedDict):
     candidates: list[Candidate] | None
 
 
-class Estimate(TypedDict):
+class CoefficientInference(TypedDict):
     std_error: float | None
     t: float | None
     p_value: float | None
@@ -63,8 +73,8 @@ class Inference(TypedDict):
     f_p_value: float | None
     aic: float | None
     bic: float | None
-    intercept: Estimate | None
-    coefficients: list[Estimate]
+    intercept: CoefficientInference | None
+    coefficients: list[CoefficientInference]
 
 
 class Feature(TypedDict):
@@ -82,6 +92,7 @@ class Report(TypedDict):
     target: str
     features: list[str]
     equation: str
+    equation_note: str | None
     intercept: float
     terms: list[str]
     coefficients: Vector

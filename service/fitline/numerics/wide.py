@@ -25,7 +25,12 @@ class Wide:
         return Wide(values, np.zeros(values.shape))
 
     @staticmethod
+    def zeros(*shape: int) -> "Wide":
+        return Wide(np.zeros(shape), np.zeros(shape))
+
+    @staticmethod
     def sum(a: Any, b: Any) -> "Wide":
+        """The exact sum of two doubles, or arrays of them."""
         total = a + b
         part = total - a
         return Wide(total, (a - (total - part)) + (b - part))
@@ -62,8 +67,18 @@ class Wide:
         exact = Wide.sum(a1 @ b1.T, a1 @ b2.T + a2 @ b1.T)
         return Wide.sum(exact.hi, exact.lo + (a1 @ b3.T + a2 @ (b2 + b3).T + a3 @ other.hi.T))
 
+    def change_basis(self, change: "Wide") -> "Wide":
+        """For the cross-products of some columns, those of the columns times `change`."""
+        transposed = change.T
+        return transposed.dot(transposed.dot(self.view()))
+
+    def view(self) -> "Wide":
+        """The same numbers. Products cache their slices on the view, and so free them with it."""
+        return Wide(self.hi, self.lo)
+
     @cached_property
     def _slices(self) -> tuple[Floats, Floats, Floats]:
+        """Three parts that add up to the array; BLAS multiplies the first two exactly."""
         bits = (52 - self.hi.shape[-1].bit_length()) // 2
         _, exponent = np.frexp(np.maximum.reduce(np.abs(self.hi), axis=-1, keepdims=True))
         grid = np.ldexp(0.75 * 2.0 ** (53 - bits), exponent)  # Adding it rounds to `bits` bits.
@@ -83,6 +98,7 @@ def power_of_two(sizes: Floats) -> Floats:
 
 
 def _halves(values: Floats) -> tuple[Floats, Floats]:
-    spread = values * 134217729.0  # 2**27 + 1
-    high = spread - (spread - values)
+    """Each value as the sum of two with half its bits, whose products are exact."""
+    shifted = values * 134217729.0  # 2**27 + 1
+    high = shifted - (shifted - values)
     return high, values - high

@@ -1,9 +1,20 @@
 """A model as one SQL expression that SQLite, PostgreSQL and DuckDB all run."""
 
+from fitline.design.expression import (
+    Clip,
+    Constant,
+    Expression,
+    IsMissing,
+    Lookup,
+    Number,
+    Sum,
+    Times,
+)
 from fitline.model.model import Model
-from fitline.outputs.formula import formula
+from fitline.outputs.spellings import values_by_spelling
 from fitline.outputs.sql_guards import guards
 from fitline.outputs.sql_syntax import (
+    clip,
     double,
     literal,
     look_up_level,
@@ -17,27 +28,36 @@ from fitline.outputs.sql_syntax import (
 
 
 def to_sql(model: Model) -> str:
-    parts = formula(model)
-    addends = [double(literal(parts.constant))]
-    for product in parts.products:
-        factors = [_standardised(model, feature) for feature in product.factors]
-        addends.append(" * ".join([literal(product.weight), *factors]))
-    levels = {model.names[feature]: effects for feature, effects in parts.lookups.items()}
-    addends += [look_up_level(name, effects) for name, effects in levels.items()]
-    return total([*guards(model.names, levels), *addends]) + "\n"
+    constant, *contributions = (_translate(each, model) for each in model.expression().addends)
+    levels = {model.names[at]: each.levels for at, each in model.design.categories.items()}
+    return total([*guards(model.names, levels), double(constant), *contributions]) + "\n"
 
 
-def _standardised(model: Model, feature: int) -> str:
+def _translate(node: Expression, model: Model) -> str:
+    match node:
+        case Constant(value):
+            return literal(value)
+        case Number(feature, fill):
+            number = _read(feature, model)
+            return number if fill is None else or_fill(model.names[feature], number, fill)
+        case Lookup(feature):
+            case = model.schema.features[feature].level_case
+            return look_up_level(model.names[feature], values_by_spelling(node, case))
+        case IsMissing(feature):
+            return or_fill(model.names[feature], "0", 1)
+        case Sum(addends):
+            return "(" + " + ".join(_translate(addend, model) for addend in addends) + ")"
+        case Times(factors):
+            return "(" + " * ".join(_translate(factor, model) for factor in factors) + ")"
+        case Clip(inner, low, high):
+            return clip(_translate(inner, model), low, high)
+
+
+def _read(feature: int, model: Model) -> str:
     name, kind = model.names[feature], model.schema.features[feature].kind
     if kind == "date":
-        value = read_date(name)
-    elif kind != "number":
-        value = read_time(name)
-    elif {model.low[feature], model.high[feature]} <= {0, 1}:
-        value = read_flag(name)
-    else:
-        value = read_number(name)
-    if model.fills:
-        value = or_fill(name, value, model.fills[feature][0])
-    centre, scale = model.design.centre[feature], model.design.scale[feature]
-    return f"(({value} - {literal(centre)}) / {literal(scale)})"
+        return read_date(name)
+    if kind == "time":
+        return read_time(name)
+    is_flag = {model.low[feature], model.high[feature]} <= {0, 1}
+    return read_flag(name) if is_flag else read_number(name)

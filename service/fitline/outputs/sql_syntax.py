@@ -87,6 +87,14 @@ def or_fill(name: str, value: str, fill: float) -> str:
     return f"CASE WHEN COALESCE({_text(name)}, '') = '' THEN {literal(fill)} ELSE {value} END"
 
 
+def clip(value: str, low: float, high: float) -> str:
+    """Give the value, or the bound that it is past. The three share no MIN or LEAST."""
+    return (
+        f"CASE WHEN {value} < {literal(low)} THEN {literal(low)} "
+        f"WHEN {value} > {literal(high)} THEN {literal(high)} ELSE {value} END"
+    )
+
+
 def look_up_level(name: str, effects: Mapping[str, float], exact_case: bool = False) -> str:
     """Give the effect of the spelling in a column, or NULL if it has none. NULL is spelt "".
 

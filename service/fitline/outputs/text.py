@@ -100,8 +100,7 @@ def _remarks(reply: Mapping[str, Any]) -> Iterable[str]:
     for column in reply["columns"]:
         if column["unit"]:
             yield f"{column['name']} is in {column['unit']}."
-    if reply["inference_note"]:
-        yield reply["inference_note"]
+    yield from filter(None, (reply["equation_note"], reply["inference_note"]))
     if training["candidates"]:
         degree, alpha = (_cell(training["options"][key]) for key in ("degree", "alpha"))
         yield f"Cross-validation chose degree {degree} and alpha {alpha}."

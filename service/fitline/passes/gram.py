@@ -1,126 +1,89 @@
-"""Cross-products of terms: forming them at the precision they need, and factoring them."""
+"""The cross-products of a block of rows, at the precision that they need."""
 
-from functools import cache
-from typing import Any
+from functools import reduce
+from operator import add
 
 import numpy as np
 
-from fitline.arrays import Floats
-from fitline.design.design import Design
+from fitline.arrays import Floats, Ints, chunks
 from fitline.design.rows import Rows
 from fitline.limits import Meter
-from fitline.numerics.wide import Wide, power_of_two
+from fitline.numerics.factor import SAFE_PIVOT, SAFE_PIVOT_OF_POWERS, safe_cholesky
+from fitline.numerics.wide import Wide
+from fitline.passes.frame import Frame
 
-_CACHED_CELLS = 1 << 17
-_SAFE_PIVOT = 1e-4  # The least share of a term that earlier terms may leave unexplained.
-_SAFE_POWER = 0.05  # More among powers, whose errors grow again on the way to the user's units.
-_SAFE_RESIDUAL = 1e-6  # The same for the target, on which only the residual's digits depend.
-
-
-@cache
-def chunk_rows(width: int) -> int:
-    return max(_CACHED_CELLS // width, 1024)
+# Up to this many cells, extra digits cost next to nothing. Powers gain more by them.
+_FEW_CELLS, _FEW_CELLS_OF_POWERS = 20_000, 200_000
 
 
-def cross_products(design: Design, rows: Rows, y: Floats, meter: Meter) -> Floats:
-    """Of [constant, terms, y], in doubles."""
-    dense, width = design.dense, len(design.dense.terms) + 1
-    step = chunk_rows(width)
-    gram = np.zeros((width, width))
-    # Scaling by a power of two is exact, so where nothing can underflow it can wait until the end.
-    late = design.linear and design.scale.min() > 1e-100
-    by_row = design.linear and rows.x.flags.c_contiguous
-    buffer = np.empty((min(step, len(rows)), width - 2), order="C" if by_row else "F")
-    ends = np.ones((2, len(rows)))
-    ends[1] = y
-    if rows.weights is not None:
-        ends *= np.sqrt(rows.weights)
-    levels = None if dense is design else _indicators(design, rows.x, ends[0])
-    by_level = np.zeros((len(design.terms) + 1, 0 if levels is None else width))
-    for first in range(0, len(rows), step):
+def gram_of(frame: Frame, rows: Rows, earlier: Wide | None, meter: Meter) -> Wide:
+    """In plain doubles if that is safe once they join the `earlier` rows' cross-products."""
+    powers = frame.polynomial.degree > 1
+    if len(rows) * frame.design.width > (_FEW_CELLS_OF_POWERS if powers else _FEW_CELLS):
+        gram = _plain_gram(frame, rows, meter)
+        total = gram if earlier is None else gram + earlier.hi
+        if safe_cholesky(total, SAFE_PIVOT_OF_POWERS if powers else SAFE_PIVOT) is not None:
+            return Wide.of(gram)
+    meter.spend(6 * len(rows) * frame.design.width**2)
+    pieces = chunks(len(rows), 4 * (frame.design.width + 1))
+    return reduce(add, (_wide_gram(frame, rows[piece], meter) for piece in pieces))
+
+
+def _wide_gram(frame: Frame, rows: Rows, meter: Meter) -> Wide:
+    meter.check()
+    columns = Wide.zeros(frame.design.width + 1, len(rows))  # Transposed: each is contiguous.
+    frame.design.write_wide_columns(rows.x, columns[:-1].T)
+    columns[-1] = Wide.sum(rows.y, -frame.target_centre).scaled(1 / frame.target_scale)
+    weighted = columns if rows.weights is None else columns * Wide.of(rows.weights)
+    return weighted.dot(columns)
+
+
+def _plain_gram(frame: Frame, rows: Rows, meter: Meter) -> Floats:
+    """Multiplies the dense columns. Sparse ones are only added up, row by row."""
+    design, width = frame.design, frame.design.width + 1
+    root_weights = np.ones(len(rows)) if rows.weights is None else np.sqrt(rows.weights)
+    # The constant and the target stay apart from the terms, which spares copying those.
+    target = (rows.y - frame.target_centre) * (root_weights / frame.target_scale)
+    ends = np.array([root_weights, target])
+    count = len(design.dense_positions)
+    products = np.zeros((2 + count, 2 + count))
+    products[:2, :2] = np.vecdot(ends[:, None], ends)
+    sparse = _SparseColumns(frame, rows.x, root_weights) if design.sparse else None
+    for piece in chunks(len(rows), count + 2):
         meter.check()
-        span = slice(first, first + step)
-        terms = (dense.centred if late else dense.expand)(rows.x[span], buffer[: len(rows) - first])
+        terms = design.dense.columns(rows.x[piece])
         if rows.weights is not None:
-            terms *= ends[0, span, None]
-        gram[1:-1, 1:-1] += terms.T @ terms
-        gram[:: width - 1, 1:-1] += ends[:, span] @ terms
-        if levels is not None:
-            by_level += levels[span].T @ np.column_stack([ends[0, span], terms, ends[1, span]])
-    gram[1:-1, :: width - 1] = gram[:: width - 1, 1:-1].T
-    gram[:: width - 1, :: width - 1] = np.vecdot(ends[:, None], ends)
-    if late:
-        gram[1:-1] /= design.scale[:, None]
-        gram[:, 1:-1] /= design.scale
-    if levels is None:
-        return gram
-    whole: Floats = (levels.T @ levels).toarray()
-    others = np.append(design.dense_terms, -1)
-    whole[:, others], whole[others] = by_level, by_level.T
-    whole[np.ix_(others, others)] = gram
-    return whole
+            terms *= root_weights[piece, None]
+        products[2:, 2:] += terms.T @ terms
+        products[:2, 2:] += ends[:, piece] @ terms
+        if sparse:
+            sparse.multiply(piece, np.column_stack([ends[:, piece].T, terms]))
 
-
-def _indicators(design: Design, x: Floats, roots: Floats) -> Any:
-    """A sparse [rows, terms and y]. The constant's column collects the rows that have no term."""
-    from scipy.sparse import csr_array
-
-    positions = design.indicators(x)
-    rows, each = positions.shape
-    parts = roots.repeat(each), positions.ravel(), np.arange(rows + 1) * each
-    return csr_array(parts, shape=(rows, len(design.terms) + 1))
-
-
-def wide_cross_products(design: Design, rows: Rows, y: Wide, meter: Meter) -> Wide:
-    """The same with twice the digits, at several times the cost."""
-    width = len(design.terms) + 1
-    step = chunk_rows(4 * width)
-    gram = None
-    for first in range(0, len(rows), step):
-        meter.check()
-        span = slice(first, first + step)
-        x = np.asfortranarray(rows.x[span])
-        block = Wide.of(np.zeros((width, len(x))))
-        block.hi[0], block[-1] = 1, y[span]
-        design.expand_wide(x, block[1:-1].T)
-        weighted = block if rows.weights is None else block * Wide.of(rows.weights[span])
-        gram = weighted.dot(block) if gram is None else gram + weighted.dot(block)
-    assert gram is not None
+    products[2:, :2] = products[:2, 2:].T
+    dense = np.concatenate([[0, -1], design.dense_positions])
+    gram = sparse.gram(dense) if sparse else np.empty((width, width))
+    gram[np.ix_(dense, dense)] = products
     return gram
 
 
-def safe_factor(gram: Floats, polynomial: bool = False) -> Floats | None:
-    """Cholesky's factor, if it shows that doubles lose too few digits to matter."""
-    size = np.sqrt(gram.diagonal())
-    blank = size == 0
-    scale = size + blank
-    unit = gram / scale / scale[:, None]
-    np.fill_diagonal(unit, 1)
-    try:
-        lower = np.linalg.cholesky(unit)
-    except np.linalg.LinAlgError:
-        return None
-    pivots = lower.diagonal() ** 2
-    safe = (
-        pivots[:-1].min() >= (_SAFE_POWER if polynomial else _SAFE_PIVOT)
-        and pivots[-1] >= _SAFE_RESIDUAL
-    )
-    return lower.T * size if safe else None
+class _SparseColumns:
+    """The columns of a design's sparse terms, and their running products with the dense ones."""
 
+    def __init__(self, frame: Frame, x: Floats, root_weights: Floats) -> None:
+        from scipy.sparse import csr_array  # Slow to import, and only categories need it.
 
-def factor(gram: Wide) -> Floats:
-    """F with FᵀF = gram, as accurate as a QR factor of the rows would be."""
-    if (quick := safe_factor(gram.hi)) is not None:
-        return quick
-    # Eigenvectors in doubles make the matrix well-conditioned; its wide product with them then
-    # keeps the small eigenvalues that doubles alone would lose.
-    present = gram.hi.diagonal() > 0
-    size = power_of_two(np.sqrt(np.abs(gram.hi.diagonal())))
-    unit = gram.scaled(1 / size).scaled(1 / size[:, None])
-    values, vectors = np.linalg.eigh(unit.hi)
-    roots = np.sqrt(np.maximum(values, 1e-14 * values[-1]))
-    whiten = Wide.of((vectors / roots).T)
-    values, turn = np.linalg.eigh(whiten.dot(whiten.dot(unit)).hi)
-    inner = np.sqrt(np.maximum(values, 0))[:, None] * turn.T
-    result: Floats = (inner * roots) @ vectors.T * (size * present)
-    return result
+        positions, values = frame.design.sparse_entries(x)
+        row_starts = np.arange(len(x) + 1) * positions.shape[1]
+        entries = (values * root_weights[:, None]).ravel(), positions.ravel(), row_starts
+        width = frame.design.width + 1
+        self._columns = csr_array(entries, shape=(len(x), width))
+        self._by_dense = np.zeros((width, len(frame.design.dense_positions) + 2))
+
+    def multiply(self, piece: slice, dense: Floats) -> None:
+        self._by_dense += self._columns[piece].T @ dense
+
+    def gram(self, dense_positions: Ints) -> Floats:
+        """All the cross-products but those among the dense columns."""
+        gram: Floats = (self._columns.T @ self._columns).toarray()
+        gram[:, dense_positions], gram[dense_positions] = self._by_dense, self._by_dense.T
+        return gram

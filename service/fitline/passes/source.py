@@ -1,89 +1,137 @@
-"""Passes over the rows. Each runs on one shard, here or on a cluster, and the results add up."""
+"""A source of rows, and the passes that run over it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import accumulate
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from fitline.arrays import Floats, Ints
-from fitline.design.missing import MissingCounts
+from fitline.design.missing import FILLING, Completeness, MissingCounts, Policy
 from fitline.design.reader import RowReader
-from fitline.model.model import Sample
-from fitline.passes.gram import chunk_rows
-from fitline.passes.splits import Split
-from fitline.passes.summariser import Summariser
-from fitline.passes.summary import Summary
+from fitline.design.rows import Rows
+from fitline.tables.shards import Shards
 from fitline.tables.table import Table
 
+Sums = TypeVar("Sums")
+OtherSums = TypeVar("OtherSums")
 
-def count(reader: RowReader, shard: int, tables: Iterable[Table]) -> int:
-    return sum(len(rows) for rows, _ in reader(tables))
+
+class Pass(Protocol[Sums]):
+    """Something to add up over all rows. It is pickled to the workers of a cluster."""
+
+    @property
+    def numbers_rows(self) -> bool:
+        """Whether `add` uses `first_row`, which may cost a count of each shard's rows."""
+
+    def start(self) -> Sums:
+        """The sums of no rows."""
+
+    def add(self, sums: Sums, rows: Rows, first_row: int) -> Sums:
+        """The sums with a block of rows added. `first_row` is the number of rows before them."""
+
+    def merge(self, first: Sums, second: Sums) -> Sums:
+        """The sums of two shards as one."""
+
+
+class Source:
+    """The rows that a fit uses. It runs a pass on every shard, wherever that is read."""
+
+    def __init__(self, shards: Shards, reader: RowReader, earlier_rows: int = 0) -> None:
+        self.reader = reader
+        self.earlier_rows = earlier_rows  # When appending: the rows that the model already has.
+        self.missing = MissingCounts()  # As the last pass found them.
+        self._shards = shards
+        self._shard_rows: list[int] | None = None
+
+    def run(self, task: Pass[Sums]) -> Sums:
+        if task.numbers_rows and len(self._shards) > 1:
+            self.count_rows()
+        sizes = self._shard_rows or [0] * len(self._shards)
+        first_rows = list(accumulate(sizes, initial=self.earlier_rows))
+        results = self._shards.map(partial(_run_on_shard, task, self.reader, first_rows))
+        self._shard_rows = [result.rows for result in results]
+        self.missing = sum((result.missing for result in results), MissingCounts())
+        return reduce(task.merge, (result.sums for result in results))
+
+    def count_rows(self) -> int:
+        """The number of rows. It takes a pass, unless one has run already."""
+        if self._shard_rows is None:
+            self.run(_Nothing())
+        return sum(self._shard_rows or ())
+
+    def completeness(self) -> Completeness:
+        rows, incomplete = self.count_rows(), self.missing.incomplete
+        return Completeness(rows - incomplete if self.policy in FILLING else rows, incomplete)
+
+    @property
+    def policy(self) -> Policy:
+        return self.reader.missing
+
+    def change_policy(self, policy: Policy) -> None:
+        """Treat missing values in another way from here on, which keeps other rows."""
+        self.reader, self._shard_rows = self.reader.with_policy(policy), None
+
+
+class _ShardResult(NamedTuple, Generic[Sums]):
+    sums: Sums
+    rows: int
+    missing: MissingCounts
 
 
 @np.errstate(all="ignore")
-def summarise(
+def _run_on_shard(
+    task: Pass[Sums],
     reader: RowReader,
-    summariser: Summariser,
-    split: Split,
-    starts: Sequence[int],
+    first_rows: Sequence[int],
     shard: int,
     tables: Iterable[Table],
-) -> tuple[Summary | None, MissingCounts]:
-    summary, gaps, start = None, MissingCounts(), starts[shard]
-    for rows, more in reader(tables):
-        gaps = gaps + more if more.by_column else gaps
+) -> _ShardResult[Sums]:
+    sums, count, all_missing = task.start(), 0, MissingCounts()
+    for rows, missing in reader(tables):
+        all_missing += missing
         if len(rows):
-            summary = summariser.add(summary, rows, split.parts(start, len(rows)))
-            start += len(rows)
-    return summary, gaps
+            sums = task.add(sums, rows, first_rows[shard] + count)
+            count += len(rows)
+    return _ShardResult(sums, count, all_missing)
+
+
+class _Nothing:
+    """A pass that adds nothing up. The source counts the rows on any pass."""
+
+    numbers_rows = False
+
+    def start(self) -> None:
+        return None
+
+    def add(self, sums: None, rows: Rows, first_row: int) -> None:
+        return None
+
+    def merge(self, first: None, second: None) -> None:
+        return None
 
 
 @dataclass(frozen=True, slots=True)
-class Review:
-    """The second pass, for what no summary holds: absolute errors, and a sample of rows."""
+class Together(Generic[Sums, OtherSums]):
+    """Two passes in one reading of the rows."""
 
-    reader: RowReader
-    frame: Summary  # Without its parts.
-    split: Split
-    starts: Sequence[int]
-    misfits: Floats  # A column for the model; then, with folds, one for each fold's model.
-    sampled: Ints  # Sorted row indices.
+    one: Pass[Sums]
+    other: Pass[OtherSums]
 
-    @np.errstate(all="ignore")
-    def __call__(self, shard: int, tables: Iterable[Table]) -> tuple[Floats, list[Sample]]:
-        """Sums of absolute errors by part: the model's in row 0, the folds' models' in row 1."""
-        design, folds = self.frame.design, self.split.folds
-        sums, samples, start = np.zeros((2, folds + 1)), [], self.starts[shard]
-        for rows, _ in self.reader(tables):
-            x, parts = design.recode(rows.x, rows.levels), self.split.parts(start, len(rows))
-            for row, errors in enumerate(self._errors(x, rows.y, parts)):
-                errors = errors if rows.weights is None else errors * rows.weights
-                if parts is None:
-                    sums[row, 0] += errors.sum()
-                else:
-                    sums[row] += np.bincount(parts, errors, folds + 1)
-            first, last = self.sampled.searchsorted((start, start + len(rows)))
-            if len(chosen := self.sampled[first:last] - start):
-                held = np.zeros(len(chosen)) if parts is None else 1.0 * (parts[chosen] == folds)
-                samples.append(Sample(x[chosen], design.levels, rows.y[chosen], held))
-            start += len(rows)
-        return sums, samples
+    @property
+    def numbers_rows(self) -> bool:
+        return self.one.numbers_rows or self.other.numbers_rows
 
-    def _errors(self, x: Floats, y: Floats, parts: Ints | None) -> Floats:
-        design, misfits = self.frame.design, self.misfits[:-1]
-        errors = np.empty((min(misfits.shape[1], 2), len(y)))
-        # Centring is most of this pass, and features near 0 lose no digits that matter without it.
-        raw = design.linear and (np.abs(design.centre) < 16 * design.scale).all()
-        if raw:
-            slopes = misfits[1:] / design.scale[:, None]
-            constant = misfits[0] - design.centre @ slopes
-        step = chunk_rows(len(design.dense.terms) + misfits.shape[1])
-        for first in range(0, len(y), step):
-            span = slice(first, first + step)
-            values = x[span] @ slopes + constant if raw else design.combine(x[span], misfits)
-            errors[0, span] = values[:, 0]
-            if len(errors) == 2 and parts is not None:
-                own = np.minimum(parts[span] + 1, misfits.shape[1] - 1)
-                errors[1, span] = values[np.arange(len(values)), own]
-        errors -= (y - self.frame.target_centre) / self.frame.target_scale
-        return np.abs(errors, out=errors)
+    def start(self) -> tuple[Sums, OtherSums]:
+        return self.one.start(), self.other.start()
+
+    def add(
+        self, sums: tuple[Sums, OtherSums], rows: Rows, first_row: int
+    ) -> tuple[Sums, OtherSums]:
+        return self.one.add(sums[0], rows, first_row), self.other.add(sums[1], rows, first_row)
+
+    def merge(
+        self, first: tuple[Sums, OtherSums], second: tuple[Sums, OtherSums]
+    ) -> tuple[Sums, OtherSums]:
+        return self.one.merge(first[0], second[0]), self.other.merge(first[1], second[1])

@@ -1,4 +1,4 @@
-"""Which part each row goes to: a fold, or the held-out rows.
+"""Which part each row goes to: a fold, or the holdout.
 
 A shuffled row's part depends on its index and the seed alone. So blocks, shards and rows
 appended later all get the parts that they would have in one table.
@@ -12,59 +12,73 @@ import numpy as np
 
 from fitline.arrays import Flags, Ints
 from fitline.options import FitOptions
+from fitline.passes.source import Source
 
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """Parts 0 to `folds - 1` train; part `folds` is held out."""
+    """The parts from 0 to `folds - 1` train, and the next one is the holdout."""
 
-    share: Fraction
-    folds: int
+    test_size: Fraction
+    folds: int  # 1 without cross-validation.
     seed: int
     training_rows: int | None = None  # Set if unshuffled: that many rows come first and train.
 
     @staticmethod
-    def of(options: FitOptions, rows: int, settled: int = 0) -> "Split":
-        """`rows` matters only unshuffled, where the first `settled` of them must train."""
-        share = (
-            Fraction(options.test_size).limit_denominator(10**6)
-            if options.test_size
-            else Fraction()
-        )
-        training = None if options.shuffle else max(rows - math.ceil(rows * share), settled)
-        return Split(share, options.folds, options.seed, training)
+    def of(source: Source, options: FitOptions) -> "Split":
+        test_size = Fraction(options.test_size).limit_denominator(10**6)
+        shuffled = Split(test_size, options.folds, options.seed)
+        if options.shuffle or not shuffled.divides_rows:
+            return shuffled
+        rows = source.earlier_rows + source.count_rows()
+        training_rows = max(rows - math.ceil(rows * test_size), source.earlier_rows)
+        return Split(test_size, options.folds, options.seed, training_rows)
 
-    def parts(self, start: int, count: int) -> Ints | None:
-        """None if every row trains and there are no folds."""
-        if not self.share and self.folds == 1:
-            return None
+    @property
+    def holdout(self) -> int:
+        """The number of the part that is held out."""
+        return self.folds
+
+    @property
+    def divides_rows(self) -> bool:
+        """False if all rows are in part 0."""
+        return self.test_size > 0 or self.folds > 1
+
+    def parts(self, first_row: int, count: int) -> Ints:
+        """The part of each of `count` rows."""
+        if not self.divides_rows:
+            return np.zeros(count, np.intp)
         if self.training_rows is not None:
-            size, larger = divmod(self.training_rows, self.folds)
-            ends = np.cumsum([size + (fold < larger) for fold in range(self.folds)])
-            return np.searchsorted(ends, np.arange(start, start + count), side="right")
-        held, held_before = self._held_out(start, count)
-        parts = np.full(count, self.folds)
-        parts[~held] = self._folds(start - held_before, count - int(held.sum()))
+            sizes = np.full(self.folds, self.training_rows // self.folds)
+            sizes[: self.training_rows % self.folds] += 1
+            rows = np.arange(first_row, first_row + count)
+            return np.searchsorted(sizes.cumsum(), rows, side="right")
+        held_out, held_out_before = self._held_out(first_row, count)
+        parts = np.full(count, self.holdout)
+        training_rows = count - int(np.count_nonzero(held_out))
+        parts[~held_out] = self._dealt(first_row - held_out_before, training_rows)
         return parts
 
-    def _held_out(self, start: int, count: int) -> tuple[Flags, int]:
-        """One row from each run of 1 / share rows; and how many come before `start`."""
-        held = np.zeros(count, bool)
-        if not self.share:
-            return held, 0
-        above, below = self.share.numerator, self.share.denominator
-        runs = np.arange(start * above // below, (start + count) * above // below + 2)
-        edges = -(-runs * below // above)
-        chosen = edges[:-1] + _scramble(runs[:-1], 2 * self.seed) % np.diff(edges) - start
-        held[chosen[(chosen >= 0) & (chosen < count)]] = True
-        return held, int(runs[0] + (chosen[0] < 0))
+    def _held_out(self, first_row: int, count: int) -> tuple[Flags, int]:
+        """Pick one row from each run of 1 / test_size rows; count those before `first_row` too."""
+        held_out = np.zeros(count, bool)
+        if not self.test_size:
+            return held_out, 0
+        above, below = self.test_size.as_integer_ratio()
+        runs = np.arange(first_row * above // below, (first_row + count) * above // below + 2)
+        run_starts = -(-runs * below // above)  # Rounded up.
+        offsets = _scramble(runs[:-1], 2 * self.seed) % np.diff(run_starts)
+        picked = run_starts[:-1] + offsets - first_row
+        held_out[picked[(picked >= 0) & (picked < count)]] = True
+        return held_out, int(runs[0] + np.count_nonzero(picked < 0))
 
-    def _folds(self, start: int, count: int) -> Ints:
-        """Each run of `folds` rows is dealt to the folds, from a random one on."""
-        first, skip = divmod(start, self.folds)
-        runs = np.arange(first, (start + count) // self.folds + 1)
-        turns = _scramble(runs, 2 * self.seed + 1)[:, None] % self.folds + np.arange(self.folds)
-        return np.where(turns < self.folds, turns, turns - self.folds).ravel()[skip : skip + count]
+    def _dealt(self, first_row: int, count: int) -> Ints:
+        """Deal each run of `folds` training rows to the folds, from a random fold on."""
+        first_run, skipped = divmod(first_row, self.folds)
+        runs = np.arange(first_run, (first_row + count) // self.folds + 1)
+        first_folds = _scramble(runs, 2 * self.seed + 1) % self.folds
+        folds = (first_folds[:, None] + np.arange(self.folds)).ravel()[skipped : skipped + count]
+        return np.where(folds < self.folds, folds, folds - self.folds)
 
 
 def _scramble(counters: Ints, seed: int) -> Ints:

@@ -8,42 +8,21 @@ from operator import add
 
 import numpy as np
 
-from fitline.arrays import Flags, Floats
-from fitline.design.design import Design
+from fitline.arrays import Floats
+from fitline.numerics.factor import factor
 from fitline.numerics.wide import Wide
-from fitline.passes.gram import factor
+from fitline.passes.extent import Extent
+from fitline.passes.frame import Frame
 
-
-@dataclass(frozen=True, eq=False)
-class Extent:
-    """Of each feature, then the target. NaN for one with no value."""
-
-    rows: int
-    low: Floats
-    high: Floats
-    middle: Floats  # Near the median; it only guides the choice of centres.
-
-    def __add__(self, other: "Extent") -> "Extent":
-        rows = self.rows + other.rows
-        middle = self.middle + (other.middle - self.middle) * (other.rows / rows)
-        middle = np.where(np.isnan(middle), np.fmin(self.middle, other.middle), middle)
-        return Extent(rows, np.fmin(self.low, other.low), np.fmax(self.high, other.high), middle)
-
-    @cached_property
-    def constant(self) -> Flags:
-        """Whether each varies by too little, for its size, to tell from rounding."""
-        span, size = self.high - self.low, np.maximum(self.high, -self.low)
-        counted = (size < 2.0**53) & (span >= 1) & (span == np.rint(span))  # Such as microseconds.
-        constant: Flags = ~((span > 1e-12 * size) | counted)
-        return constant
+_ROUNDING = 1e-26  # A mean square below this share of the target's is no more than rounding.
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Some of the rows: a fold, all that train, or those held out."""
+    """Some of the rows: a fold, all that train, or the holdout."""
 
     extent: Extent
-    gram: Wide  # Weighted cross-products of the constant, the terms and the centred target.
+    gram: Wide  # The weighted cross-products of the frame's columns.
     log_weight: float  # The sum of the weights' logarithms, for the likelihood.
 
     def __add__(self, other: "Part") -> "Part":
@@ -53,26 +32,57 @@ class Part:
 
     @property
     def weight(self) -> float:
+        """The sum of the rows' weights."""
         return float(self.gram.hi[0, 0])
 
     @cached_property
     def factor(self) -> Floats:
-        """Its cross-products are the rows' mean cross-products."""
+        """A square matrix that stands in for the rows: it has their mean cross-products."""
         return factor(self.gram) / math.sqrt(self.weight)
+
+    def mean_square(self, combination: Wide) -> Floats:
+        """The mean square of a combination of the frame's columns, or of each in a matrix."""
+        moments = (self.gram @ combination).hi
+        square = np.vecdot(moments.T, combination.hi.T) / self.weight
+        return np.where(square <= _ROUNDING * self.gram.hi[-1, -1] / self.weight, 0.0, square)
+
+    @cached_property
+    def target_variance(self) -> float:
+        """In units of the frame's target scale."""
+        mean = self.gram.hi[0, -1] / self.weight
+        square = self.gram.hi[-1, -1] / self.weight
+        if mean * mean <= square / 2:  # The difference keeps its digits.
+            return float(square - mean * mean)
+        deviation = np.zeros(len(self.gram.hi))
+        deviation[0], deviation[-1] = -mean, 1
+        return float(self.mean_square(Wide.of(deviation)))
 
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    design: Design
-    target_centre: float
-    target_scale: float
-    parts: dict[int, Part]  # By `Split.parts` number; an empty part is absent.
+    frame: Frame
+    parts: dict[int, Part]  # By their number in the `Split`. An empty part is absent.
 
     @property
     def rows(self) -> int:
         return sum(part.extent.rows for part in self.parts.values())
 
     def total(self, numbers: Iterable[int]) -> Part:
-        """These parts as one, which has caches of its own."""
+        """These parts as a new one, so that what it caches does not stay with the summary."""
         part = reduce(add, (self.parts[number] for number in numbers))
-        return replace(part, gram=replace(part.gram))
+        return replace(part, gram=part.gram.view())
+
+    def with_parts_added(self, more: dict[int, Part]) -> "Summary":
+        parts = dict(self.parts)
+        for number, part in more.items():
+            parts[number] = parts[number] + part if number in parts else part
+        return Summary(self.frame, parts)
+
+    def moved_to(self, frame: Frame) -> "Summary":
+        """The same rows, summed in another frame."""
+        change = self.frame.change_to(frame)
+        parts = {
+            number: replace(part, gram=part.gram.change_basis(change))
+            for number, part in self.parts.items()
+        }
+        return Summary(frame, parts)

@@ -2,21 +2,23 @@
 
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import orjson
 
 from fitline.errors import NotFound, Refusal, quote
-from fitline.limits import MB
+from fitline.limits import Meter
+from fitline.model.fit import Fit
 from fitline.model.model import Model
+from fitline.record.document import load_checkpoint, load_model, load_report, stored_parts
 from fitline.registry.cache import Cache
-from fitline.registry.record import decode, encode, to_json
 from fitline.registry.resolver import Resolver
-from fitline.registry.store import Draft, Named, Repeated, Store
+from fitline.registry.store import Draft, Named, Part, Repeated, Store
 from fitline.registry.watcher import Watcher
+from fitline.serialise import to_json
 from fitline.settings import Settings
 
 _ID = re.compile(r"m_[0-9a-f]{32}")
@@ -25,7 +27,7 @@ _NAMED = re.compile(r"([^@\x00\ud800-\udfff]{1,100})(?:@([0-9]{1,9}))?")
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A stored model, loaded."""
+    """A stored model, with the part of it that predicts."""
 
     model_id: str
     tenant: str
@@ -33,20 +35,15 @@ class Entry:
     version: int | None
     created_at: str
     model: Model
-    size: int  # Of its record.
 
-    @property
-    def memory(self) -> int:
-        """Estimate its bytes in memory.
-
-        Small objects take about twice their JSON. Arrays, which make a record large, do not.
-        """
-        return 8192 + self.size + min(self.size, 8 * MB)
-
-    def reply(self) -> dict[str, Any]:
-        """Describe the model as /fit does."""
-        identity = {"model_id": self.model_id, "name": self.name, "version": self.version}
-        return {**identity, "created_at": self.created_at, **self.model.report}
+    def identity(self) -> dict[str, Any]:
+        """The members that say which model a reply is about."""
+        return {
+            "model_id": self.model_id,
+            "name": self.name,
+            "version": self.version,
+            "created_at": self.created_at,
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +59,12 @@ class _Key(NamedTuple):
 
     tenant: str
     model_id: str
+    part: Part = "record"
+
+
+class _Cached(NamedTuple):
+    value: Any  # An Entry for the part "record", and a Fit for "report".
+    size: int  # An estimate of its bytes in memory.
 
 
 class Registry:
@@ -69,7 +72,7 @@ class Registry:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
-        self._cache = Cache[_Key, Entry](settings.cache_bytes, lambda entry: entry.memory)
+        self._cache = Cache[_Key, _Cached](settings.cache_bytes, lambda cached: cached.size)
         self._resolver = Resolver(store)
         self._watcher = Watcher(store, self._cached_ids, self._forget)
 
@@ -78,10 +81,8 @@ class Registry:
         if entry := self.cached(tenant, ref):
             return entry
         key = _Key(tenant, self._id_of(tenant, ref))
-        entry = self._cache.get(key) or self._cache.load(key, partial(self._load, key))
-        if entry is None:
-            raise _not_found(ref)
-        return entry
+        cached = self._cache.get(key) or self._cache.load(key, partial(self._load_entry, key))
+        return cast(Entry, _value_of(cached, ref))
 
     async def find(self, tenant: str, ref: str) -> Entry:
         """Fetch a model without blocking the event loop."""
@@ -93,19 +94,32 @@ class Registry:
         if model_id is None:
             raise _not_found(ref)
         key = _Key(tenant, model_id)
-        entry = self._cache.get(key) or await self._cache.load_async(key, partial(self._load, key))
-        if entry is None:
-            raise _not_found(ref)
-        return entry
+        load = partial(self._load_entry, key)
+        cached = self._cache.get(key) or await self._cache.load_async(key, load)
+        return cast(Entry, _value_of(cached, ref))
 
     def cached(self, tenant: str, model_id: str) -> Entry | None:
         """Give a model only if it is in memory."""
-        return self._cache.get(_Key(tenant, model_id))
+        cached = self._cache.get(_Key(tenant, model_id))
+        return cached.value if cached else None
+
+    def with_report(self, entry: Entry) -> Fit:
+        """Fetch a model's report and sample too. This blocks."""
+        key = _Key(entry.tenant, entry.model_id, "report")
+        cached = self._cache.get(key) or self._cache.load(key, partial(self._load_report, entry))
+        return cast(Fit, _value_of(cached, entry.model_id))
+
+    def with_checkpoint(self, entry: Entry, meter: Meter) -> Fit:
+        """Fetch all of a model. The checkpoint can be large and is used once, so it is not kept."""
+        if (content := self._content(entry, "summary")) is None:
+            raise _not_found(entry.model_id)
+        meter.hold("checkpoint", 3 * len(content))
+        return replace(self.with_report(entry), checkpoint=load_checkpoint(content, meter))
 
     def add(
         self,
         tenant: str,
-        model: Model,
+        fit: Fit,
         name: str | None,
         attempt: Attempt | None = None,
         parent: str | None = None,
@@ -115,7 +129,8 @@ class Registry:
             raise Refusal(
                 "invalid_option", f"The name {quote(name)} looks like an id. Choose another."
             )
-        digest = {member: model.report[member] for member in ("target", "features", "metrics")}
+        parts = stored_parts(fit)
+        digest = {member: fit.report[member] for member in ("target", "features", "metrics")}
         draft = Draft(
             id=f"m_{secrets.token_hex(16)}",
             tenant=tenant,
@@ -124,16 +139,20 @@ class Registry:
             idempotency_key=attempt.key if attempt else None,
             fingerprint=attempt.fingerprint if attempt else None,
             digest=to_json(digest),
-            record=encode(model, name),
+            record=parts.model,
+            report=parts.report,
+            summary=parts.checkpoint,
         )
         try:
             version = self.store.insert(draft, parent)
         except Repeated:
             assert attempt
             # If the earlier try's model has just been deleted, its key is free again.
-            return self.replay(tenant, attempt) or self.add(tenant, model, name, attempt, parent)
-        entry = Entry(draft.id, tenant, name, version, draft.created_at, model, len(draft.record))
-        self._cache.put(_Key(tenant, draft.id), entry)
+            return self.replay(tenant, attempt) or self.add(tenant, fit, name, attempt, parent)
+        entry = Entry(draft.id, tenant, name, version, draft.created_at, fit.model)
+        reported = replace(fit, checkpoint=None)
+        self._cache.put(_Key(tenant, draft.id, "report"), _Cached(reported, _report_size(reported)))
+        self._cache.put(_Key(tenant, draft.id), _Cached(entry, _model_size(fit.model)))
         self._watcher.check_soon(draft.id)
         return entry
 
@@ -187,25 +206,51 @@ class Registry:
             raise _not_found(ref)
         return model_id
 
-    def _load(self, key: _Key) -> Entry | None:
+    def _load_entry(self, key: _Key) -> _Cached | None:
         stored = self.store.load(key.tenant, key.model_id, "record")
         if stored is None or stored.content is None:
             return None
-        return Entry(
-            model_id=stored.id,
-            tenant=key.tenant,
-            name=stored.name,
-            version=stored.version,
-            created_at=stored.created_at,
-            model=decode(orjson.loads(stored.content))["model"],
-            size=len(stored.content),
-        )
+        model = load_model(stored.content)
+        entry = Entry(stored.id, key.tenant, stored.name, stored.version, stored.created_at, model)
+        return _Cached(entry, _model_size(model))
+
+    def _load_report(self, entry: Entry) -> _Cached | None:
+        if (content := self._content(entry, "report")) is None:
+            return None
+        fit = Fit(entry.model, *load_report(content))
+        return _Cached(fit, _report_size(fit))
+
+    def _content(self, entry: Entry, part: Part) -> bytes | None:
+        """A part's JSON, or None if the model has been deleted."""
+        self.require_store()
+        stored = self.store.load(entry.tenant, entry.model_id, part)
+        if stored and stored.content is None:  # Format 1 kept all the parts in one.
+            stored = self.store.load(entry.tenant, entry.model_id, "record")
+        return stored.content if stored else None
 
     def _cached_ids(self) -> set[str]:
         return {key.model_id for key in self._cache.known_keys()}
 
     def _forget(self, ids: set[str]) -> None:
         self._cache.discard([key for key in self._cache.known_keys() if key.model_id in ids])
+
+
+def _value_of(cached: _Cached | None, ref: str) -> Any:
+    if cached is None:
+        raise _not_found(ref)
+    return cached.value
+
+
+def _model_size(model: Model) -> int:
+    covariance = model.estimate.covariance
+    return 8192 + 1000 * model.design.width + (covariance.root.nbytes if covariance else 0)
+
+
+def _report_size(fit: Fit) -> int:
+    """It counts the model again, which stays in memory for as long as the report does."""
+    rows = fit.sample.x.nbytes + fit.sample.y.nbytes if fit.sample else 0
+    candidates = 400 * len(fit.report["training"]["candidates"] or ())
+    return _model_size(fit.model) + rows + candidates + fit.report["cost_history"].nbytes
 
 
 def _parse_name(tenant: str, ref: str) -> Named | None:

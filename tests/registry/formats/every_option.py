@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fitline.registry.record import FORMAT_VERSION
+from fitline.record.upgrades import FORMAT_VERSION
 from tests.servers import Server
 
 NUMBERS = ["size", "age"]

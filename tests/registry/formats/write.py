@@ -9,7 +9,7 @@ from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 
-from fitline.registry.record import FORMAT_VERSION
+from fitline.record.upgrades import FORMAT_VERSION
 from tests.servers import Server
 
 MEAN_AGE = 3

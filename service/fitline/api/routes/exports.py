@@ -5,11 +5,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from fitline.api.call import Caller
+from fitline.api.call import Call, Caller
 from fitline.api.jobs import Job
 from fitline.api.replies import BINARY, JSON, TEXT, bytes_reply
 from fitline.outputs.sql import to_sql
-from fitline.registry.record import encode
+from fitline.record.document import export
 from fitline.registry.registry import Entry
 
 router = APIRouter(tags=["exports"])
@@ -24,20 +24,21 @@ async def export_json(
     """The model without its sample of rows. POST /models imports it."""
     entry = await call.find_model(ref)
     async with call.job(call.services.reads) as job:
-        return await job.run(_json_reply, entry, summary, job)
+        return await job.run(_json_reply, call, entry, summary, job)
 
 
-def _json_reply(entry: Entry, with_summary: bool, job: Job) -> Response:
-    job.hold("export", 2 * entry.size)  # The encoded arrays, and the text that joins them.
-    model = replace(entry.model, sample=None, summary=entry.model.summary if with_summary else None)
-    return bytes_reply(encode(model, entry.name), JSON)
+def _json_reply(call: Call, entry: Entry, with_summary: bool, job: Job) -> Response:
+    registry = call.services.registry
+    fit = registry.with_checkpoint(entry, job) if with_summary else registry.with_report(entry)
+    job.hold("export", 3 * fit.matrix_bytes)  # As base64, and as the text that joins them.
+    return bytes_reply(export(replace(fit, sample=None), entry.name), JSON)
 
 
 @router.get(
     "/models/{ref}/export.sql", response_class=Response, responses={200: {"content": {TEXT: {}}}}
 )
 async def export_sql(ref: str, call: Caller) -> Response:
-    """One expression over the feature columns, for SQLite and PostgreSQL."""
+    """One expression over the feature columns, for SQLite, PostgreSQL and DuckDB."""
     entry = await call.find_model(ref)
     async with call.job(call.services.reads) as job:
         return await job.run(_sql_reply, entry)

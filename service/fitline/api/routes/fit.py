@@ -8,7 +8,7 @@ from fitline.api.description import CREATED, takes_rows
 from fitline.api.jobs import Job
 from fitline.api.queries import FitQuery
 from fitline.api.schemas import FitBody, MoreRowsBody, MoreRowsQuery
-from fitline.fitting.append import append
+from fitline.fitting.append import append, read_new_rows
 from fitline.fitting.train import train
 from fitline.registry.registry import Entry
 from fitline.registry.store import Outdated
@@ -36,8 +36,8 @@ def _fit(request: Creation[FitQuery], job: Job) -> Response:
     options, tables = request.read(FitBody, request.options.reading(job))
     if options.method == "gd" and options.tolerance is None and options.target_cost is None:
         job.expect(options.num_iterations * _STEP_MULTIPLICATIONS)
-    model = train(OneShard(request.keep(tables)), options.fit_options(), options, job)
-    return request.store(model, options.name)
+    fitted = train(OneShard(request.keep(tables)), options.fit_options(), options, job)
+    return request.store(fitted, options.name)
 
 
 @router.post(
@@ -58,11 +58,13 @@ async def add_rows(ref: str, call: Caller) -> Response:
 
 def _add_rows(request: Creation[MoreRowsQuery], ref: str, parent: Entry, job: Job) -> Response:
     options, tables = request.read(MoreRowsBody, request.options.reading(parent.model, job))
-    source = OneShard(request.keep(tables))
+    shards, new_rows = OneShard(request.keep(tables)), None
     while True:
-        model = append(parent.model, source, options, job, options.target)
+        earlier = request.registry.with_checkpoint(parent, job)
+        if new_rows is None or not new_rows.suit(earlier):
+            new_rows = read_new_rows(earlier, shards, options, job, options.target)
         must_be_newest = parent.model_id if ref == parent.name else None
         try:
-            return request.store(model, parent.name, must_be_newest)
+            return request.store(append(earlier, new_rows, job), parent.name, must_be_newest)
         except Outdated:  # Another append won; build on it, so that its rows count too.
             parent = request.registry.get(request.call.tenant, ref)

@@ -25,8 +25,8 @@ from fitline.api.tensors import (
     write_outputs,
 )
 from fitline.errors import Malformed, Refusal
-from fitline.registry.record import to_json
 from fitline.registry.registry import Entry
+from fitline.serialise import to_json
 from fitline.tables.options import ReadOptions
 from fitline.tables.streams import Stream
 

@@ -4,19 +4,16 @@ import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import ValidationError
 
 from fitline.api.call import Call, Caller
 from fitline.api.creation import Creation
 from fitline.api.description import CREATED, takes_json
 from fitline.api.jobs import Job
-from fitline.api.problems import invalid
 from fitline.api.replies import TEXT, json_reply, model_reply
 from fitline.api.schemas import ImportQuery, ModelReply, Page
 from fitline.errors import Refusal
-from fitline.registry.names import Name
-from fitline.registry.record import decode
-from fitline.registry.verification import verify
+from fitline.record.document import read_export
+from fitline.record.names import Name
 from fitline.tables.formats.jsontext import depth_of, limit_nesting, parse
 from fitline.tables.options import Reading
 
@@ -63,13 +60,8 @@ def _import(request: Creation[ImportQuery], job: Job) -> Response:
         )
     document = parse(text, job)
     limit_nesting(job, depth_of(document))
-    try:
-        record = decode(document)
-    except ValidationError as error:
-        detail = invalid(error.errors()).detail
-        raise Refusal("invalid_model", f"{detail} Send what export.json gave, unedited.") from None
-    verify(record["model"], job.limits)
-    return request.store(record["model"], request.options.name or record["name"])
+    fit, name = read_export(document, job)
+    return request.store(fit, request.options.name or name)
 
 
 @router.get("/models/{ref}", responses={200: {"model": ModelReply, "content": {TEXT: {}}}})

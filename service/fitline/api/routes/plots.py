@@ -40,5 +40,6 @@ async def plot_model(
     """
     entry = await call.find_model(ref)
     async with call.job(call.services.plots) as job:
-        image = await job.run(render, entry.model, plot, format, query.feature, query.theme)
+        fit = await job.run(call.services.registry.with_report, entry)
+        image = await job.run(render, fit, plot, format, query.feature, query.theme)
     return bytes_reply(image, _MEDIA[format], headers=_INERT)

@@ -1,1 +1,1 @@
-"""The optimizers. Each yields its iterates; `run` keeps the history and applies stop rules."""
+"""The optimizers. Each yields its iterates; `fitting.solve` has the history and stop rules."""

@@ -9,34 +9,39 @@ from fitline.numerics.descent.curvature import Curvature
 from fitline.numerics.wide import Wide
 
 
-def conjugate_gradients(cost: Cost, w: Floats, steps: int) -> Iterator[Floats]:
-    downhill = direction = -cost.gradient(w)
-    size = first = downhill @ downhill
-    for _ in range(min(steps, len(w))):
-        turned = cost.hessian @ direction
-        if not size > 1e-20 * first or not (bend := direction @ turned) > 1e-12 * (
-            direction @ direction
-        ):
+def conjugate_gradients(cost: Cost, point: Floats, steps: int) -> Iterator[Floats]:
+    """Step until the gradient is gone, or the cost is too flat along the next direction."""
+    downhill = direction = -cost.gradient(point)
+    square = first_square = downhill @ downhill
+    for _ in range(min(steps, len(point))):
+        gradient_change = cost.hessian @ direction
+        curvature = direction @ gradient_change
+        if not (square > 1e-20 * first_square and curvature > 1e-12 * (direction @ direction)):
             return
-        w, downhill = w + size / bend * direction, downhill - size / bend * turned
-        previous, size = size, downhill @ downhill
-        direction = downhill + size / previous * direction
-        yield w
+        rate = square / curvature
+        point, downhill = point + rate * direction, downhill - rate * gradient_change
+        previous_square, square = square, downhill @ downhill
+        direction = downhill + square / previous_square * direction
+        yield point
 
 
 def preconditioned(
-    w: Floats, basis: Floats, gradient: Callable[[Wide, Floats], Floats], curvature: Curvature
-) -> tuple[list[Floats], Wide, float]:
-    """Steps for as long as they shrink, with `basis @ w` carried in twice the digits.
+    point: Floats,
+    to_coefficients: Floats,
+    gradient: Callable[[Wide, Floats], Floats],
+    curvature: Curvature,
+) -> tuple[list[Floats], Wide, Floats]:
+    """Step for as long as the steps shrink, and carry the coefficients in twice the digits.
 
-    Returns the iterates, that product at the last one, and the length of the step not taken.
+    Returns the iterates, the coefficients at the last one, and the step that it did not take.
     """
-    path: list[Floats] = []
-    wide, previous = Wide.of(basis @ w), math.inf
+    iterates: list[Floats] = []
+    coefficients, previous_length = Wide.of(to_coefficients @ point), math.inf
     while True:
-        step = curvature.solve(gradient(wide, w))
+        step = -curvature.solve(gradient(coefficients, point))
         length = math.sqrt(step @ step)
-        if not 1e-25 * math.sqrt(w @ w + 1) < length < previous / 2:
-            return path, wide, length
-        w, wide, previous = w - step, wide + Wide.of(basis @ -step), length
-        path.append(w)
+        if not 1e-25 * math.sqrt(point @ point + 1) < length < previous_length / 2:
+            return iterates, coefficients, step
+        point, coefficients = point + step, coefficients + Wide.of(to_coefficients @ step)
+        previous_length = length
+        iterates.append(point)

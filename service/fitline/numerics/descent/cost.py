@@ -10,53 +10,61 @@ from fitline.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Cost:
-    """½‖a·w - b‖² + Σ l1·|w| + ½ Σ l2·w².
+    """½‖columns·w - target‖² + Σ l1·|w| + ½ Σ l2·w².
 
-    `w` may be a stack of points, one in each row; so may the penalties.
+    The point `w` may be a stack of points, one in each row; so may the penalties.
     """
 
-    a: Floats
-    b: Floats
+    columns: Floats
+    target: Floats
     l1: Floats
     l2: Floats
 
+    @property
+    def size(self) -> int:
+        """The number of coordinates in a point."""
+        return int(self.columns.shape[1])
+
     @cached_property
     def gram(self) -> Floats:
-        return self.a.T @ self.a
+        return self.columns.T @ self.columns
 
     @cached_property
     def hessian(self) -> Floats:
         return self.gram + np.diag(self.l2)
 
     @cached_property
-    def slope(self) -> Floats:
-        return self.b @ self.a
+    def moments(self) -> Floats:
+        """The product of each column with the target."""
+        return self.target @ self.columns
 
     @cached_property
-    def sparse(self) -> bool:
+    def has_l1(self) -> bool:
         return bool(self.l1.any())
 
-    def __call__(self, w: Floats) -> Floats:
+    def __call__(self, point: Floats) -> Floats:
         # A sum of squares, so it does not cancel near a perfect fit.
-        misfit = w @ self.a.T - self.b
-        value: Floats = (np.vecdot(misfit, misfit) + np.vecdot(w * self.l2, w)) / 2
-        return value + np.vecdot(np.abs(w), self.l1) if self.sparse else value
+        residual = point @ self.columns.T - self.target
+        value: Floats = (np.vecdot(residual, residual) + np.vecdot(point * self.l2, point)) / 2
+        return value + np.vecdot(np.abs(point), self.l1) if self.has_l1 else value
 
-    def gradient(self, w: Floats) -> Floats:
+    def gradient(self, point: Floats) -> Floats:
         """Of the smooth part."""
-        return w @ self.gram - self.slope + self.l2 * w
+        return point @ self.gram - self.moments + self.l2 * point
 
-    def steepness(self, w: Floats) -> Floats:
+    def steepness(self, point: Floats) -> Floats:
         """The length of the shortest subgradient."""
-        gradient = self.gradient(w)
-        gradient = np.where(w == 0, self.shrink(gradient, 1.0), gradient + self.l1 * np.sign(w))
+        gradient = self.gradient(point)
+        gradient = np.where(
+            point == 0, self.shrink(gradient, 1.0), gradient + self.l1 * np.sign(point)
+        )
         length: Floats = np.sqrt(np.vecdot(gradient, gradient))
         return length
 
-    def shrink(self, w: Floats, step: Floats | float) -> Floats:
+    def shrink(self, point: Floats, step: Floats | float) -> Floats:
         """The proximal step of the L1 penalty; it gives exact zeros."""
         limit = step * self.l1
-        return w - np.minimum(np.maximum(w, -limit), limit)
+        return point - np.minimum(np.maximum(point, -limit), limit)
 
 
 def largest_eigenvalue(matrix: Floats) -> float:

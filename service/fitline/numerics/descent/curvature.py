@@ -11,26 +11,37 @@ from fitline.numerics.descent.cost import Cost
 @dataclass(frozen=True, eq=False)
 class Curvature:
     whitener: Floats  # [coordinates, rank]; times its transpose, it is the pseudo-inverse.
-    flat: Floats  # [coordinates, the rest]: unit directions along which the cost stays level.
+    flat: Floats  # [coordinates, the rest]: unit directions along which the cost stays the same.
 
     @staticmethod
-    def of(cost: Cost, noise: Floats) -> "Curvature":
-        """`noise` is each coordinate's rounding error, relative to its spread."""
-        size = np.sqrt(cost.hessian.diagonal())
+    def of(cost: Cost, rounding: Floats) -> "Curvature":
+        """`rounding` is each coordinate's rounding error, relative to its standard deviation."""
+        lengths = np.sqrt(cost.hessian.diagonal())
         try:
-            inverse = np.linalg.inv(np.linalg.cholesky(cost.hessian / size / size[:, None]))
-            if np.vdot(inverse, inverse) < 1e4 * len(size):
-                return Curvature(inverse.T / size[:, None], np.empty((len(size), 0)))
+            inverse = np.linalg.inv(np.linalg.cholesky(cost.hessian / lengths / lengths[:, None]))
+            if np.vdot(inverse, inverse) < 1e4 * len(lengths):
+                return Curvature(inverse.T / lengths[:, None], np.empty((len(lengths), 0)))
         except np.linalg.LinAlgError:
             pass
-        stacked = np.vstack([cost.a, np.diag(np.sqrt(cost.l2))]) if cost.l2.any() else cost.a
-        _, values, rows = np.linalg.svd(stacked / size, full_matrices=False)
-        real = values > 1e-12 * values[0] + np.linalg.norm(rows * noise, axis=1)
-        return Curvature(rows[real].T / values[real] / size[:, None], rows[~real].T)
+        stacked = (
+            np.vstack([cost.columns, np.diag(np.sqrt(cost.l2))]) if cost.l2.any() else cost.columns
+        )
+        _, values, rows = np.linalg.svd(stacked / lengths, full_matrices=False)
+        determined = values > 1e-12 * values[0] + np.linalg.norm(rows * rounding, axis=1)
+        return Curvature(
+            rows[determined].T / values[determined] / lengths[:, None], rows[~determined].T
+        )
 
     @property
     def rank(self) -> int:
         return int(self.whitener.shape[1])
 
     def solve(self, gradient: Floats) -> Floats:
+        """The pseudo-inverse times a gradient."""
         return self.whitener @ (gradient @ self.whitener)
+
+    def length(self, cost: Cost, step: Floats) -> float:
+        """The length of a step, less its part along the flat directions, which changes no fit."""
+        if self.flat.size:
+            step = self.solve(cost.hessian @ step)
+        return float(np.linalg.norm(step))

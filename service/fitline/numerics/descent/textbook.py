@@ -7,14 +7,14 @@ from fitline.errors import Refusal
 from fitline.numerics.descent.cost import Cost, largest_eigenvalue
 
 
-def textbook(cost: Cost, w: Floats, rate: float, momentum: float) -> Iterator[Floats]:
-    hessian, slope, previous = cost.hessian, cost.slope, w
+def textbook(cost: Cost, point: Floats, rate: float, momentum: float) -> Iterator[Floats]:
+    hessian, moments, previous = cost.hessian, cost.moments, point
     while True:
-        moved = w - rate * (hessian @ w - slope)
+        moved = point - rate * (hessian @ point - moments)
         if momentum:
-            moved += momentum * (w - previous)
-        previous, w = w, cost.shrink(moved, rate) if cost.sparse else moved
-        yield w
+            moved += momentum * (point - previous)
+        previous, point = point, cost.shrink(moved, rate) if cost.has_l1 else moved
+        yield point
 
 
 def stable_rate(cost: Cost, rate: float | None, momentum: float) -> float:

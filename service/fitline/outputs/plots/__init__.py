@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fitline.model.model import Model
+from fitline.model.fit import Fit
 
 Plot = Literal["cost", "predicted", "fit", "residuals"]
 Format = Literal["png", "svg"]
@@ -10,7 +10,7 @@ Theme = Literal["light", "dark"]
 
 
 def render(
-    model: Model, plot: Plot, format: Format, feature: str | None = None, theme: Theme = "light"
+    fit: Fit, plot: Plot, format: Format, feature: str | None = None, theme: Theme = "light"
 ) -> bytes:
     """`feature` is the one that the fit plot runs along; by default the most influential."""
     from fitline.outputs.plots import cost, rows
@@ -19,11 +19,11 @@ def render(
     with drawing(format, theme) as canvas:
         match plot:
             case "cost":
-                cost.draw(canvas, model.report)
+                cost.draw(canvas, fit.report)
             case "predicted":
-                rows.draw_predicted(canvas, model)
+                rows.draw_predicted(canvas, fit)
             case "residuals":
-                rows.draw_residuals(canvas, model)
+                rows.draw_residuals(canvas, fit)
             case "fit":
-                rows.draw_fit(canvas, model, feature)
+                rows.draw_fit(canvas, fit, feature)
         return canvas.save()

@@ -36,11 +36,12 @@ def draw(canvas: Canvas, report: Report) -> None:
         axes.set_ylim(-0.05, 1)
     start, end = (f"{cost:.6g}" if cost == cost else "overflow" for cost in costs[[0, -1]])
     verdict = "converged" if training["converged"] else "not converged"
+    count = "1 step" if last == 1 else f"{last:,} steps"
     canvas.caption(
         "Cost during descent",
-        f"From {start} to {end} in {last:,} step{'s' * (last != 1)}; {verdict}",
-        "iteration" + " (log scale)" * log_x,
-        "cost" + " (log scale)" * bool(log_y),
+        f"From {start} to {end} in {count}; {verdict}",
+        "iteration (log scale)" if log_x else "iteration",
+        "cost (log scale)" if log_y else "cost",
     )
 
 

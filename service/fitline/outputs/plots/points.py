@@ -6,8 +6,8 @@ import numpy as np
 
 from fitline.arrays import Flags, Floats
 from fitline.errors import Refusal, listing, quote, suggestion
+from fitline.model.fit import Fit
 from fitline.model.model import Model
-from fitline.model.predict import predict
 from fitline.tables.table import match_key
 
 
@@ -22,8 +22,9 @@ class Points:
     held_out: Flags
 
     @classmethod
-    def of(cls, model: Model) -> "Points":
-        if (sample := model.sample) is None:
+    def of(cls, fit: Fit) -> "Points":
+        model, sample = fit.model, fit.sample
+        if sample is None:
             raise Refusal(
                 "no_sample",
                 "This plot shows rows, and the model has none: it was fitted with "
@@ -31,15 +32,14 @@ class Points:
                 "the cost plot.",
             )
         x = model.design.recode(sample.x, sample.levels)
-        predicted = predict(model, x)
-        unseen = (x[:, list(model.design.levels)] < 0).any(axis=1)
-        kept = np.isfinite(sample.y - predicted) & ~unseen
+        predicted = model.predict(x)
+        kept = np.isfinite(sample.y - predicted)
         if not kept.any():
             raise Refusal(
                 "no_sample",
                 "The model can predict none of the rows it kept. Ask for the cost plot.",
             )
-        return cls(model, x[kept], sample.y[kept], predicted[kept], sample.held_out[kept] > 0)
+        return cls(model, x[kept], sample.y[kept], predicted[kept], sample.held_out[kept])
 
     @property
     def residuals(self) -> Floats:
@@ -47,17 +47,17 @@ class Points:
 
     def most_influential(self) -> int:
         """The feature whose terms move the prediction most over these rows."""
-        model = self.model
-        own = np.zeros((len(model.weights), len(model.names)))
-        for position, term in enumerate(model.design.terms):
-            own[position, [at for at, _ in term]] = model.weights[position]
-        return int(predict(model, self.x, own).std(axis=0).argmax())
+        design, coefficients = self.model.design, self.model.estimate.coefficients
+        by_feature = np.zeros((design.width, len(self.model.names)))
+        for term, span in zip(design.terms, design.spans, strict=True):
+            by_feature[span, list(term.features)] = coefficients[span, None]
+        return int(design.combine(self.x, by_feature).std(axis=0).argmax())
 
     def along(self, feature: int, values: Floats) -> Floats:
         """The model at these values of one feature, the others being typical."""
         rows = np.tile(self._typical(), (len(values), 1))
         rows[:, feature] = values
-        return predict(self.model, rows)
+        return self.model.predict(rows)
 
     def adjusted(self, feature: int) -> Floats:
         """Each row's target, had its other features been typical: it keeps its residual."""
@@ -68,14 +68,14 @@ class Points:
         x = self.x if self.held_out.all() else self.x[~self.held_out]
         row, known = np.full(x.shape[1], np.nan), ~np.isnan(x).all(axis=0)
         row[known] = np.nanmedian(x[:, known], axis=0)
-        for at in self.model.design.levels:
+        for at in self.model.design.categories:
             row[at] = level_counts(self.model, x, at).argmax()
         return row
 
 
 def level_counts(model: Model, x: Floats, feature: int) -> Floats:
     codes = x[x[:, feature] >= 0, feature].astype(np.intp)
-    return np.bincount(codes, minlength=len(model.design.levels[feature])).astype(float)
+    return np.bincount(codes, minlength=len(model.design.categories[feature].levels)).astype(float)
 
 
 def find_feature(model: Model, name: str) -> int:

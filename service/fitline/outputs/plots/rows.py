@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
 from fitline.arrays import Flags, Floats
-from fitline.model.model import Model
+from fitline.model.fit import Fit
 from fitline.outputs.plots.canvas import Canvas
 from fitline.outputs.plots.points import Points, find_feature, level_counts
 from fitline.tables.cells.columns import Column
@@ -17,10 +17,10 @@ _MOST_LEVELS = 15
 _CALENDAR = (-700_000, 2_900_000)  # Days since 1970, inside the years 1 to 9999 that dates have.
 
 
-def draw_predicted(canvas: Canvas, model: Model) -> None:
-    points, axes, target = Points.of(model), canvas.axes, model.schema.target
-    test = model.report["metrics"]["test"] if points.held_out.any() else None
-    shown, metrics = points.held_out == bool(test), test or model.report["metrics"]["train"]
+def draw_predicted(canvas: Canvas, fit: Fit) -> None:
+    points, axes, target = Points.of(fit), canvas.axes, fit.model.schema.target
+    test = fit.report["metrics"]["test"] if points.held_out.any() else None
+    shown, metrics = points.held_out == bool(test), test or fit.report["metrics"]["train"]
     actual, predicted = points.actual[shown], points.predicted[shown]
     _scatter(canvas, actual, predicted, points.held_out[shown])
     ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
@@ -37,8 +37,8 @@ def draw_predicted(canvas: Canvas, model: Model) -> None:
     canvas.legend()
 
 
-def draw_residuals(canvas: Canvas, model: Model) -> None:
-    points, axes, target = Points.of(model), canvas.axes, model.schema.target
+def draw_residuals(canvas: Canvas, fit: Fit) -> None:
+    points, axes, target = Points.of(fit), canvas.axes, fit.model.schema.target
     _scatter(canvas, points.predicted, points.residuals, points.held_out)
     axes.axhline(0, color=canvas.colours.ink, lw=1.2, ls="--")
     reach = 1.1 * float(abs(points.residuals).max()) or 1
@@ -46,15 +46,15 @@ def draw_residuals(canvas: Canvas, model: Model) -> None:
     _graduate(axes.xaxis, target)
     canvas.caption(
         "Residuals",
-        f"{_rows_shown(model, len(points.x))}; a good fit leaves no pattern",
+        f"{_rows_shown(fit, len(points.x))}; a good fit leaves no pattern",
         f"predicted {_label(canvas, target, 'target')}",
         "actual − predicted" + {"date": " (days)", "time": " (hours)"}.get(target.kind, ""),
     )
     canvas.legend()
 
 
-def draw_fit(canvas: Canvas, model: Model, feature: str | None) -> None:
-    points = Points.of(model)
+def draw_fit(canvas: Canvas, fit: Fit, feature: str | None) -> None:
+    points, model = Points.of(fit), fit.model
     at = points.most_influential() if feature is None else find_feature(model, feature)
     column = model.schema.features[at]
     name = _label(canvas, column, f"feature {at + 1}")
@@ -62,14 +62,14 @@ def draw_fit(canvas: Canvas, model: Model, feature: str | None) -> None:
     note = ""
     if len(model.names) > 1:
         target, note = f"{target}, adjusted", ", adjusted to typical values of the other features"
-    if at in model.design.levels:
+    if category := model.design.categories.get(at):
         rows, levels = _draw_levels(canvas, points, at)
-        if levels < len(model.design.levels[at]):
-            name += f" (top {levels} of {len(model.design.levels[at])})"
-        canvas.caption("Fitted levels", _rows_shown(model, rows) + note, target, name)
+        if levels < len(category.levels):
+            name += f" (top {levels} of {len(category.levels)})"
+        canvas.caption("Fitted levels", _rows_shown(fit, rows) + note, target, name)
     else:
         rows = _draw_curve(canvas, points, at)
-        canvas.caption("Fitted curve", _rows_shown(model, rows) + note, name, target)
+        canvas.caption("Fitted curve", _rows_shown(fit, rows) + note, name, target)
     canvas.legend()
 
 
@@ -96,7 +96,7 @@ def _draw_levels(canvas: Canvas, points: Points, at: int) -> tuple[int, int]:
     middles = np.arange(len(codes))
     fitted = points.along(at, codes.astype(float))
     axes.vlines(fitted, middles - 0.36, middles + 0.36, canvas.colours.ink, lw=2, label="model")
-    levels = model.design.levels[at]
+    levels = model.design.categories[at].levels
     canvas.label_rows([canvas.name(levels[code], f"level {code + 1}", 13) for code in codes])
     _graduate(axes.xaxis, model.schema.target)
     return len(strips), len(codes)
@@ -136,11 +136,12 @@ def _label(canvas: Canvas, column: Column, stand_in: str) -> str:
     return canvas.name(f"{column.name} ({column.unit})" if column.unit else column.name, stand_in)
 
 
-def _rows_shown(model: Model, shown: int) -> str:
-    metrics = model.report["metrics"]
+def _rows_shown(fit: Fit, shown: int) -> str:
+    metrics = fit.report["metrics"]
     total = sum(part["rows"] for part in (metrics["train"], metrics["test"]) if part)
     return _count(shown, total, "row")
 
 
 def _count(shown: int, total: int, noun: str) -> str:
-    return f"{shown:,} of " * (shown < total) + f"{total:,} {noun}{'s' * (total != 1)}"
+    whole = f"1 {noun}" if total == 1 else f"{total:,} {noun}s"
+    return f"{shown:,} of {whole}" if shown < total else whole

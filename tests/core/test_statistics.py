@@ -7,7 +7,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
-from sklearn.model_selection import KFold, cross_validate
+from sklearn.metrics import (
+    mean_absolute_error,
+    mean_squared_error,
+    r2_score,
+    root_mean_squared_error,
+)
+from sklearn.model_selection import KFold, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from statsmodels.api import WLS
@@ -91,13 +97,7 @@ def test_folds_learn_nothing_from_the_rows_that_score_them(seed, folds, alpha, g
     last = penalised(alpha, 0.5, None) if alpha else LinearRegression()
     steps = SimpleImputer(), StandardScaler(), PolynomialFeatures(2, include_bias=False)
     peer = make_pipeline(*steps, StandardScaler(), last)
-    scoring = [
-        "neg_mean_squared_error",
-        "neg_root_mean_squared_error",
-        "neg_mean_absolute_error",
-        "r2",
-    ]
-    scores = cross_validate(peer, x[:42], y[:42], cv=KFold(folds), scoring=scoring)
+    pooled = cross_val_predict(peer, x[:42], y[:42], cv=KFold(folds))
     options = {
         "degree": 2,
         "interactions": True,
@@ -108,8 +108,16 @@ def test_folds_learn_nothing_from_the_rows_that_score_them(seed, folds, alpha, g
     model = fit(x, y, cv=folds, test_size=0.2, shuffle=False, **options)
     cv, test = (model.report["metrics"][part] for part in ("cv", "test"))
     assert_allclose(
-        [-cv["mse"], -cv["rmse"], -cv["mae"], cv["r2"]],
-        [scores[f"test_{name}"].mean() for name in scoring],
+        [cv["mse"], cv["rmse"], cv["mae"], cv["r2"]],
+        [
+            metric(y[:42], pooled)
+            for metric in (
+                mean_squared_error,
+                root_mean_squared_error,
+                mean_absolute_error,
+                r2_score,
+            )
+        ],
         rtol=1e-6,
     )
     expected = peer.fit(x[:42], y[:42]).predict(x[42:])
@@ -148,3 +156,26 @@ def test_auto_degree_finds_a_planted_one(degree, noise):
     assert model.report["training"]["options"]["degree"] == len(model.report["terms"]) == degree
     assert [each["degree"] for each in model.report["training"]["candidates"]] == list(range(1, 11))
     assert codes(model) == []
+
+
+@given(seed=seeds, weighted=st.booleans())
+def test_leave_one_out_is_the_press_statistic(seed, weighted):
+    x, y = problem(seed, rows=14, features=2)
+    weights = np.random.default_rng(seed).uniform(0.2, 9, 14) if weighted else np.ones(14)
+    design = np.column_stack([np.ones(14), x])
+    hat = design @ np.linalg.solve(design.T * weights @ design, design.T * weights)
+    residuals = (y - hat @ y) / (1 - hat.diagonal())
+    metrics = fit(x, y, weights, cv=14).report["metrics"]
+    assert metrics["cv"]["rmse"] == pytest.approx(np.average(residuals**2, weights=weights) ** 0.5)
+    assert metrics["cv"]["r2"] == pytest.approx(r2_score(y, y - residuals, sample_weight=weights))
+    assert metrics["cv"]["rmse"] > max(metrics["cv"]["mae"], metrics["train"]["rmse"])
+
+
+@given(seed=seeds, alpha=st.sampled_from([0.01, 0.1, 0.5]))
+def test_lasso_on_repeated_columns_knows_that_it_has_converged(seed, alpha):
+    x, y = problem(seed, rows=80, features=8)
+    repeated = np.column_stack([x, 3 * x[:, :4] + 1, -x[:, 2:6]])
+    model = fit(repeated, y, alpha=alpha, l1_ratio=1)
+    peer = make_pipeline(StandardScaler(), penalised(alpha, 1, None)).fit(x, y)
+    assert_allclose(predict(model, repeated), peer.predict(x), atol=1e-6)
+    assert (model.report["training"]["stop_reason"], codes(model)) == ("optimum", [])

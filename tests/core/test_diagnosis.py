@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from fitline.errors import Refusal
-from fitline.registry.record import to_json
+from fitline.serialise import to_json
 from tests.fitting import codes, fit, parameters, predict, problem
 
 

@@ -1,0 +1,121 @@
+"""What every kind of term provides.
+
+A term makes columns of the design matrix from `x`, which is [rows, features]. In `x` a missing
+value is NaN, and a category holds the position of its level, or -1 for an unseen one.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from typing import NamedTuple, Self
+
+from fitline.arrays import Floats, Ints
+from fitline.design.expression import Expression, scaled
+from fitline.numerics.wide import Wide
+
+
+class Factor(NamedTuple):
+    """One feature's part in a column."""
+
+    feature: int
+    kind: str
+    number: int  # Which column of that kind: an exponent, or the position of a level.
+
+
+# A key finds a column in a design, wherever the design has put it.
+Key = tuple[Factor, ...]
+CONSTANT: Key = ()
+Combination = dict[Key, Decimal]  # A sum of columns, each times its number.
+
+
+class Term(ABC):
+    @property
+    @abstractmethod
+    def features(self) -> tuple[int, ...]:
+        """The features that it reads."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """The number of its columns."""
+
+    @property
+    def degree(self) -> int:
+        return 1
+
+    @property
+    def measured_features(self) -> tuple[int, ...]:
+        """The features whose size matters to it, not only their level or their presence."""
+        return ()
+
+    @abstractmethod
+    def keys(self) -> list[Key]:
+        """A key for each column."""
+
+    @abstractmethod
+    def names(self, features: Sequence[str], indicator: str = "{}") -> list[str]:
+        """A name for each column. The name of an indicator goes through that template."""
+
+    @abstractmethod
+    def contribution(self, coefficients: Floats) -> Expression:
+        """The sum of its columns, each times its coefficient, for the exports."""
+
+    @abstractmethod
+    def expressed_in(self, main_effects: Mapping[int, "Term"]) -> list[Combination]:
+        """Each column as a sum of the columns of another design, given that one's main effects."""
+
+    def rescaled(self, centres: Sequence[float], scales: Sequence[float]) -> "Term":
+        """The same term with each feature measured from another centre, in another unit."""
+        return self
+
+    def with_factors(self, change: Callable[["Term"], "Term"]) -> "Term":
+        """The term with `change` applied to each of its factors. Most terms are one factor."""
+        return change(self)
+
+
+class Batch(ABC):
+    """Computes the columns of several dense terms at once, which spares a loop over them."""
+
+    @abstractmethod
+    def columns(self, x: Floats) -> Floats:
+        """A new [rows, terms] matrix."""
+
+    def wide_columns(self, x: Floats) -> Wide:
+        """The same without rounding errors. A kind whose columns can have any overrides this."""
+        return Wide.of(self.columns(x))
+
+    def times(self, x: Floats, matrix: Floats) -> Floats:
+        """The columns times a matrix. A kind may have a quicker way than to compute them."""
+        return self.columns(x) @ matrix
+
+
+class DenseTerm(Term):
+    """A term of one column, which any row may have a value in."""
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    @classmethod
+    @abstractmethod
+    def batch(cls, terms: Sequence[Self]) -> Batch:
+        """What computes the columns of these terms."""
+
+    @abstractmethod
+    def expression(self) -> Expression:
+        """Its column, for the exports."""
+
+    def contribution(self, coefficients: Floats) -> Expression:
+        return scaled(self.expression(), float(coefficients[0]))
+
+
+class SparseTerm(Term):
+    """A term of many columns, nearly all of which are 0 in any one row."""
+
+    @abstractmethod
+    def entries(self, x: Floats) -> tuple[Ints, Floats]:
+        """Which columns each row fills, and with what. Both are [rows, entries in a row]."""
+
+    @abstractmethod
+    def combine(self, x: Floats, coefficients: Floats) -> Floats:
+        """Its columns times `coefficients`, which is [columns] or [columns, k]."""

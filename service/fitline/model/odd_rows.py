@@ -1,0 +1,113 @@
+"""Warnings about rows sent for prediction, in a size that does not grow with their number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fitline.arrays import Flags, Floats, Ints
+from fitline.design.features import Features
+from fitline.design.terms.levels import UNSEEN
+from fitline.errors import ROWS_LISTED, Notice, listing, quote
+from fitline.model.model import Model
+from fitline.tables.table import Table, spell
+
+_MESSAGES = {
+    "unreadable_value": "No prediction for {rows} with a value that cannot be read, in {columns}; "
+    "first {first}. Correct it, or pass `decimal` or `day_first` if it can be read two ways.",
+    "missing_value": "No prediction for {rows} with no value in {columns}; first {first}. "
+    "Fill it in, or fit with missing=indicator or missing=mean.",
+    "unseen_category": "No prediction for {rows} with a level of {columns} that the training rows "
+    "lack; first {first}. Correct it, or add rows that have it.",
+    "overflow": "No prediction for {rows} with a value too large to compute with, in {columns}; "
+    "first {first}. Correct it.",
+    "filled_value": "The prediction is less sure for {rows} with no value in {columns}, which was "
+    "filled in as at fit; first {first}.",
+    "extrapolation": "The prediction is less sure for {rows} outside the training range of "
+    "{columns}; first {first}.",
+}
+
+
+@dataclass(slots=True)
+class _Tally:
+    first: str  # The place and value of the first cell.
+    count: int = 0
+    rows: list[int] = field(default_factory=list)
+    features: set[int] = field(default_factory=set)
+
+
+class OddRows:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._tallies: dict[str, _Tally] = {}
+
+    def add(
+        self,
+        table: Table,
+        positions: Sequence[int],
+        features: Features,
+        x: Floats,
+        odd: Flags,
+        predictions: Floats,
+    ) -> Ints:
+        """Note why each `odd` cell of `x` is odd, and give the rows that get no prediction."""
+        rows: Ints = np.unique(np.flatnonzero(np.ascontiguousarray(odd)) // x.shape[1])
+        x, odd = x[rows], odd[rows]
+        unreadable, unseen = np.zeros((2, *x.shape), bool)
+        for feature, cells in features.unreadable.items():
+            unreadable[:, feature] = cells[rows]
+        for feature in self._model.design.categories:
+            unseen[:, feature] = x[:, feature] == UNSEEN
+        missing = np.isnan(x) & ~unreadable
+        out_of_range = odd & ~(unreadable | unseen | missing)
+
+        fills = self._model.policy != "drop"
+        unusable = (unreadable | unseen if fills else unreadable | unseen | missing).any(axis=1)
+        overflowed = ~np.isfinite(predictions[rows]) & ~unusable
+        failed = unusable | overflowed
+        for code, cells in {
+            "unreadable_value": unreadable,
+            "filled_value" if fills else "missing_value": missing,
+            "unseen_category": unseen,
+            "overflow": out_of_range & overflowed[:, None],
+            "extrapolation": out_of_range & ~failed[:, None],
+        }.items():
+            if np.count_nonzero(cells):
+                self._tally(code, table, positions, rows, cells)
+        return np.compress(failed, rows)
+
+    def _tally(
+        self, code: str, table: Table, positions: Sequence[int], rows: Ints, cells: Flags
+    ) -> None:
+        concerned = np.flatnonzero(cells.any(axis=1))
+        if code not in self._tallies:
+            row, feature = int(rows[concerned[0]]), int(cells[concerned[0]].argmax())
+            name = self._model.names[feature]
+            self._tallies[code] = _Tally(_describe(table, row, positions[feature], name))
+        tally = self._tallies[code]
+        tally.count += len(concerned)
+        tally.rows += (table.start + rows[concerned[: ROWS_LISTED - len(tally.rows)]]).tolist()
+        tally.features.update(np.flatnonzero(cells.any(axis=0)).tolist())
+
+    def notices(self) -> list[Notice]:
+        notices = []
+        for code, tally in self._tallies.items():
+            columns = [self._model.names[feature] for feature in sorted(tally.features)]
+            rows = "1 row" if tally.count == 1 else f"{tally.count} rows"
+            message = _MESSAGES[code].format(rows=rows, columns=listing(columns), first=tally.first)
+            notices.append(
+                Notice(
+                    code=code, message=message, columns=columns, rows=tally.rows, count=tally.count
+                )
+            )
+        return notices
+
+
+def _describe(table: Table, row: int, position: int, name: str) -> str:
+    """Where a cell is and, unless it is empty, what it holds."""
+    cell = table.column(position)[row]
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    if cell is None or cell != cell:
+        return table.place(row)
+    value = cell if isinstance(cell, float) else spell(cell)
+    return f"{table.place(row)}, where {quote(name)} is {quote(value)}"

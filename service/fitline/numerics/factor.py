@@ -1,0 +1,45 @@
+"""Square roots of cross-product matrices. The last row and column are the target's."""
+
+import numpy as np
+
+from fitline.arrays import Floats
+from fitline.numerics.wide import Wide, power_of_two
+
+# The least share of a column's square that the columns before it may leave unexplained.
+SAFE_PIVOT = 1e-4
+SAFE_PIVOT_OF_POWERS = 0.05  # Their errors grow again on the way to the user's units.
+_SAFE_PIVOT_OF_TARGET = 1e-6  # Only the residual's digits depend on it.
+
+
+def safe_cholesky(gram: Floats, least_pivot: float = SAFE_PIVOT) -> Floats | None:
+    """Cholesky's upper factor, if it shows that doubles lose too few digits to matter."""
+    lengths = np.sqrt(gram.diagonal())
+    divisors = np.where(lengths > 0, lengths, 1)
+    unit = gram / divisors / divisors[:, None]
+    np.fill_diagonal(unit, 1)
+    try:
+        lower = np.linalg.cholesky(unit)
+    except np.linalg.LinAlgError:
+        return None
+    pivots = lower.diagonal() ** 2
+    if pivots[:-1].min() >= least_pivot and pivots[-1] >= _SAFE_PIVOT_OF_TARGET:
+        upper: Floats = lower.T * lengths
+        return upper
+    return None
+
+
+def factor(gram: Wide) -> Floats:
+    """F with FᵀF = gram, as accurate as a QR factor of the rows would be."""
+    if (cholesky := safe_cholesky(gram.hi)) is not None:
+        return cholesky
+    # Eigenvectors in doubles make the matrix well-conditioned; its wide product with them then
+    # keeps the small eigenvalues that doubles alone would lose.
+    lengths = power_of_two(np.sqrt(np.abs(gram.hi.diagonal())))
+    unit = gram.scaled(1 / lengths).scaled(1 / lengths[:, None])
+    rough_values, rough_vectors = np.linalg.eigh(unit.hi)
+    rough_roots = np.sqrt(np.maximum(rough_values, 1e-14 * rough_values[-1]))
+    whitened = unit.change_basis(Wide.of(rough_vectors / rough_roots))
+    values, vectors = np.linalg.eigh(whitened.hi)
+    whitened_factor = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
+    unit_factor: Floats = (whitened_factor * rough_roots) @ rough_vectors.T
+    return unit_factor * np.where(gram.hi.diagonal() > 0, lengths, 0)

@@ -1,0 +1,86 @@
+"""The kinds of value that a record is made of."""
+
+import base64
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+from isal import isal_zlib
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+
+from fitline.arrays import Floats
+from fitline.design.rows import LARGEST
+
+_WORTH_COMPRESSING = 1 << 17  # Bytes.
+
+
+def require(condition: object, expected: str) -> None:
+    """For validators: pydantic adds the place to the message."""
+    if not condition:
+        raise ValueError(f"expected {expected}")
+
+
+def _power_of_two(value: float) -> float:
+    require(math.frexp(value)[0] == 0.5 and value > 1e-300, "a power of two")
+    return value
+
+
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # SQL cannot hold a NUL.
+Count = Annotated[int, Field(ge=0, lt=2**40)]
+Cell = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]  # A value that a row could have held.
+Scale = Annotated[float, AfterValidator(_power_of_two)]
+
+
+def nullable(values: Floats) -> list[float | None]:
+    return [None if math.isnan(value) else value for value in values.tolist()]
+
+
+def floats(values: list[float | None] | list[float]) -> Floats:
+    """An array, with NaN for null."""
+    return np.array(values, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Little-endian doubles, row by row."""
+
+    shape: tuple[Count, Count]
+    base64: str
+    zlib: bool = False  # Cross-products of levels are nearly all zeros.
+
+    @classmethod
+    def of(cls, array: Floats) -> Self:
+        data = array.astype("<f8", copy=False).tobytes()
+        compress = len(data) > _WORTH_COMPRESSING and np.count_nonzero(array) < 0.75 * array.size
+        text = base64.b64encode(isal_zlib.compress(data, 1) if compress else data).decode()
+        return cls((array.shape[0], array.shape[1]), text, bool(compress))
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self, info: ValidationInfo) -> Self:
+        require(0 < self._bytes < 2**32, "a shape of at least one number and under 4 GB")
+        if info.context:
+            info.context.hold(f"matrix {id(self)}", self._bytes)
+        self.build()
+        return self
+
+    @property
+    def _bytes(self) -> int:
+        return 8 * math.prod(self.shape)
+
+    def build(self) -> Floats:
+        return self._array
+
+    @cached_property
+    def _array(self) -> Floats:
+        data = base64.b64decode(self.base64)
+        try:
+            data = isal_zlib.decompressobj().decompress(data, self._bytes) if self.zlib else data
+        except isal_zlib.error:
+            raise ValueError("expected zlib data") from None
+        require(len(data) == self._bytes, "as many numbers as the shape has")
+        return np.frombuffer(data, "<f8").reshape(self.shape)
+
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.build()).all())
