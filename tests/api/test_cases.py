@@ -45,3 +45,16 @@ def test_the_remedy_for_a_short_header_works(server, reference_data):
     assert "header=false&skip_rows=52" in server.refuse("/fit", content, target="average")["detail"]
     model = server.fit(content, target="x3", features="x2", header=False, skip_rows=52)
     assert model["metrics"]["train"]["r2"] == pytest.approx(0.9767935895, abs=1e-9)
+
+
+def test_messy_files(server, reference_data):
+    folder, found, expected = reference_data / "messy", {}, {}
+    for case in json.loads((folder / "index.json").read_text()):
+        reply = server.fit((folder / case["file"]).read_bytes(), **case["query"])
+        if "append" in case:
+            path = f"/models/{reply['model_id']}/rows"
+            reply = server.http.post(path, content=case["append"]).json()
+        for key, value in case["expect"].items():
+            found[case["file"], key] = reply["metrics"]["train"][key]
+            expected[case["file"], key] = value
+    assert found == pytest.approx(expected, abs=1e-9)

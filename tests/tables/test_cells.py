@@ -149,11 +149,11 @@ def test_columns_that_are_left_out_unless_asked_for(server):
 
 
 @pytest.mark.parametrize(
-    ("name", "kept"), [("instant", False), ("day", True), ("x", True), ("t", True)]
+    ("name", "kept"), [("", False), ("row_id", False), ("dose", True), ("day", True), ("x", True)]
 )
-def test_a_count_in_the_first_column_stays_if_it_is_an_axis(server, name, kept):
+def test_a_count_is_an_index_only_if_it_is_unnamed_or_named_like_one(server, name, kept):
     content = "\n".join([f"{name},a,y", *(f"{row},{row % 5},{row % 7}" for row in range(60))])
-    assert (name in server.fit(content, target="y")["features"]) == kept
+    assert server.fit(content, target="y")["features"] == ([name, "a"] if kept else ["a"])
 
 
 def test_headers(server):
@@ -185,13 +185,19 @@ def test_headers(server):
         ("a,y\n24-01-05,1\n24-01-15,2\n24-02-04,3\n", "ambiguous_date", "year first"),
         ("a\ty\n950\t1\n1.200\t2\n", "ambiguous_number", "'1.200'"),
         ("a\ty\n950 €\t1\n1.234 €\t2\n", "ambiguous_number", "'1.234 €'"),
-        ("z,a,y\nn,1,2\ns,2,5\nTotal (all),3,7\nSource: us,,\n", "totals_row", "line 4"),
+        ("z,a,y\nn,1,2\ns,2,5\nTotal (all),4,8\nSource: us,,\n", "totals_row", "line 4"),
         ("y\n1\n2\n", "no_features", "'y'"),
         ("a,y,w\nNA,NA,1\n2,NA,1\n", "no_rows", "1 in 'a'"),
-        ("z,a,y\nn,1,2\ns,2,5\nn,3,6\nTotal,6,13\n", "totals_row", "line 5"),
+        ("z,a,y\nn,1,2\ns,2,5\nn,3,6\nTotal,7,14\n", "totals_row", "line 5"),
         (json.dumps([{"a": 1, "y": 2}, [1, 2]]), "invalid_table", "row 2"),
         ('{"a":1,"y":2}\n{"a":2,"y":3}\n{"a":3,\n', "malformed_json", "Line 3"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "unsupported_format", "xls"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "malformed_xls", "password"),
+        (b"<stata_dta><header><release>118\xff", "unsupported_format", "Stata"),
+        (b"\x72\x02\x01\x00\x03\x00\xff", "unsupported_format", "Stata"),
+        (b"$FL2@(#) IBM SPSS\xff", "unsupported_format", "SPSS"),
+        (b"\xff\xd8\xff\xe0\0\x10JFIF", "unsupported_format", "an image"),
+        (f"a,y\n{'z' * 1001},1\nb,2\nb,3\n", "level_too_long", "line 2"),
+        (f"{'a' * 1001},y\n1,1\n2,2\n", "name_too_long", "column 1"),
     ],
 )
 def test_refusals_name_the_cause(server, content, code, says):

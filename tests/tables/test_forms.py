@@ -8,13 +8,16 @@ from datetime import date, timedelta
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+import xlwt
 from numpy.testing import assert_allclose
 from pyarrow import feather
 
-from tests.fitting import parameters
+from tests.fitting import codes, parameters
 
 random = np.random.default_rng(0)
 ROWS = [
@@ -73,6 +76,25 @@ def workbook(*sheets):
     return written(book.save)
 
 
+def old_workbook(rows):
+    book = xlwt.Workbook()
+    sheet, as_date = book.add_sheet("data"), xlwt.easyxf(num_format_str="yyyy-mm-dd")
+    for number, row in enumerate(rows):
+        for at, cell in enumerate(row):
+            sheet.write(number, at, cell, *([as_date] if isinstance(cell, date) else []))
+    return written(book.save)
+
+
+def parquet(types, **options):
+    table = pa.Table.from_pylist(ROWS)
+    for name, steps in types.items():
+        column = table[name]
+        for step in steps:
+            column = column.cast(step)
+        table = table.set_column(table.column_names.index(name), name, column)
+    return written(lambda file: pq.write_table(table, file, **options))
+
+
 def european(value):
     return f"{value:,.2f}".translate(str.maketrans(",.", ".,"))
 
@@ -97,6 +119,7 @@ FORMS = {
         ";", size=european, price=lambda v: european(v).replace(".", "\u202f")
     ),
     "units": text(size="{} m2".format, price="${:,.2f}".format),
+    "full-width digits": text(size=lambda size: "".join(chr(ord(c) + 0xFEE0) for c in str(size))),
     "exponents": text(size="{:e}".format),
     "padded": text(size=" {} ".format, zone=" {} ".format),
     "day first": text(day="{:%d/%m/%Y}".format),
@@ -150,10 +173,34 @@ FORMS = {
     ),
     "arrow stream": written(FRAME.write_ipc_stream),
     "feather": written(lambda file: feather.write_feather(pa.Table.from_pylist(ROWS), file)),
+    "compact dates": text(day="{:%Y%m%d}".format),
+    "compact timestamps": text(day="{:%Y%m%d}T013000+0130".format),
+    "row of units": CSV.replace("\n", "\nISO,,m2,-,$\n", 1),
+    "two rows of units": CSV.replace("\n", "\nUTC,name,10^0 m2,1,$\n,,Avg,,Avg\n", 1),
+    "parquet with delta encodings": parquet(
+        {}, use_dictionary=False, column_encoding={"zone": "DELTA_BYTE_ARRAY"}
+    ),
+    "parquet with rare types": parquet(
+        {
+            "day": [pa.timestamp("ms"), pa.timestamp("ms", "+05:30")],
+            "size": [pa.string(), pa.decimal256(50, 2)],
+        }
+    ),
+    "parquet with periods": pd.DataFrame(ROWS)
+    .assign(day=[pd.Period(row["day"], "D") for row in ROWS])
+    .to_parquet(),
+    "xls": old_workbook(SHEET),
+    "xlsx with units": workbook([SHEET[0], [None, None, "m2", None, "$"], *SHEET[1:]]),
     "xlsx": workbook(SHEET),
     "untidy xlsx": workbook(
         [["Notes"], ["Made up"]], [[], ["", "House sales"], [], *([None, *row] for row in SHEET)]
     ),
+}
+NOTICES = {
+    "letter case": {"levels_merged"},
+    "row of units": {"units_skipped"},
+    "two rows of units": {"units_skipped"},
+    "xlsx with units": {"units_skipped"},
 }
 
 
@@ -161,9 +208,9 @@ FORMS = {
 def test_fit_predict_and_evaluate(server, form):
     model = server.fit(FORMS[form], target="price")
     assert model["terms"] == ["day", "zone=south", "zone=São Paulo", "size", "lift"]
-    assert model["warnings"] == []
+    assert set(codes(model)) == NOTICES.get(form, set())
     assert_allclose(parameters(model), EXPECTED, rtol=1e-8)
-    clean = model if form == "units" else server.fit(CSV, target="price")
+    clean = model if form in ("units", "compact dates") else server.fit(CSV, target="price")
     predictions = server.predict(clean, FORMS[form])["predictions"]
     if form == "empty rows":  # Those between rows keep their place.
         predictions = [each for each in predictions if each is not None]
@@ -215,6 +262,8 @@ def test_two_sheets_that_could_be_the_data(server):
         "parquet",
         "compressed arrow",
         "xlsx",
+        "xls",
+        "parquet with delta encodings",
         "utf-16",
     ],
 )

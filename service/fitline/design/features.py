@@ -1,7 +1,7 @@
 """A table's feature columns as one matrix of numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 import numpy as np
@@ -10,19 +10,20 @@ from fitline.arrays import Flags, Floats
 from fitline.errors import Refusal, listing
 from fitline.tables.cells.columns import Column, read_values
 from fitline.tables.cells.levels import read_levels
-from fitline.tables.cells.survey import chosen_style
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Cells, Table
+from fitline.tables.table import Table
 
-_KIND = attrgetter("kind")
 Levels = dict[int, tuple[str, ...]]  # By feature; such a feature's numbers are level positions.
+_READING = attrgetter("kind", "missing_codes", "percent_range")
+_AS_GIVEN = {_READING(Column(""))}
 
 
 @dataclass(slots=True)
 class Features:
     x: Floats  # [rows, features]; NaN where there is no value.
     levels: Levels = field(default_factory=dict)
-    unreadable: dict[int, Flags] = field(default_factory=dict)  # Cells that could not be read.
+    unreadable: dict[int, Flags] = field(default_factory=dict)  # By feature, the cells that are.
+    spellings: dict[int, dict[str, int]] = field(default_factory=dict)  # By category, with counts.
 
 
 def aligned(table: Table, names: tuple[str, ...], target: str) -> tuple[Table, Sequence[int]]:
@@ -47,31 +48,23 @@ def aligned(table: Table, names: tuple[str, ...], target: str) -> tuple[Table, S
 def read_features(
     table: Table, positions: Sequence[int], columns: Sequence[Column], after_fit: ReadOptions | None
 ) -> Features:
-    """`after_fit` is for rows sent to a fitted model, which may spell numbers in their own way."""
+    """Read the columns at `positions`. `after_fit` is as in `read_values`."""
+    if after_fit and after_fit.na_values is not None:
+        columns = [column.with_na_values(after_fit.na_values) for column in columns]
     matrix = table.cells
-    if not isinstance(matrix, tuple) and set(map(_KIND, columns)) == {"number"}:
+    if not isinstance(matrix, tuple) and set(map(_READING, columns)) == _AS_GIVEN:
         span = range(positions[0], positions[-1] + 1)
         if positions == span or positions == list(span):
             return Features(matrix[:, span.start : span.stop])
         return Features(matrix[:, positions])
     features = Features(np.empty((len(table), len(columns)), order="F"))
     for at, (position, column) in enumerate(zip(positions, columns, strict=True)):
+        cells = table.column(position)
         if column.kind == "category":
-            features.x[:, at], features.levels[at] = read_levels(table.column(position))
-            continue
-        features.x[:, at], unreadable = read_column(
-            table, table.column(position), column, after_fit
-        )
-        if unreadable is not None:
-            features.unreadable[at] = unreadable
+            values, features.levels[at], features.spellings[at] = read_levels(cells, column)
+        else:
+            values, unreadable = read_values(cells, column, after_fit, table.decimal)
+            if unreadable is not None:
+                features.unreadable[at] = unreadable
+        features.x[:, at] = values
     return features
-
-
-def read_column(
-    table: Table, cells: Cells, column: Column, after_fit: ReadOptions | None
-) -> tuple[Floats, Flags | None]:
-    if after_fit is None:
-        return read_values(cells, column)
-    if style := chosen_style(column.kind, after_fit):
-        return read_values(cells, replace(column, style=style))
-    return read_values(cells, column, lenient=True, file_decimal=table.decimal)

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from fitline.design.census import Respellings
+from fitline.design.guess import Guess, needs_all_rows
+from fitline.design.labelled import read_labelled
 from fitline.design.missing import MissingCounts, Policy
-from fitline.design.rows import Rows, read_rows
+from fitline.design.rows import Rows, checked_rows, read_rows
 from fitline.design.schema import Schema
-from fitline.errors import Misread, Notice
+from fitline.design.totals import rows_labelled
+from fitline.errors import Notice
 from fitline.limits import MB
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table
@@ -19,6 +23,9 @@ class RowReader:
     after_fit: ReadOptions | None = None  # Set for rows sent to a fitted model.
     keys: tuple[str, ...] = ()  # All that the records were found to have.
     notices: tuple[Notice, ...] = ()  # What the user should know of how the columns are read.
+    guess: Guess | None = None  # Set while the schema rests on the first rows alone.
+    totals: frozenset[str] = frozenset()  # The labels of the rows that are sums of others.
+    respellings: Respellings = field(default_factory=dict)
     # The first blocks' rows, for the next pass. Holding the table keeps its id from being reused.
     _known: dict[int, tuple[Table, tuple[Rows, MissingCounts]]] = field(
         default_factory=dict, init=False
@@ -30,19 +37,33 @@ class RowReader:
             if known := self._known.get(id(table)):
                 yield known[1]
                 continue
-            result = read_rows(self._complete(table), self.schema, self.missing, self.after_fit)
+            result = self._read(completed(table, self.keys))
             self._room -= 8 * len(table) * len(table.names)
             if self._room > 0:
                 self._known[id(table)] = table, result
             yield result
 
-    def _complete(self, table: Table) -> Table:
-        if not (table.sparse and self.keys):
-            return table
-        if len(table.names) > len(self.keys):
-            raise Misread("new_column", "A later record has a key that the first ones lack.")
-        return table.with_columns(self.keys)
+    def _read(self, table: Table) -> tuple[Rows, MissingCounts]:
+        if self.after_fit:
+            return read_rows(table, self.schema, self.missing, self.after_fit)
+        block = read_labelled(table, self.schema, None)
+        if self.guess:
+            self.guess.check(block)
+        levels = block.features.levels
+        for at, respelling in self.respellings.items():
+            levels[at] = tuple(respelling.get(level, level) for level in levels[at])
+        totals = rows_labelled(table, self.totals) if self.totals else None
+        return checked_rows(block, self.missing, totals)
 
     def with_policy(self, missing: Policy) -> "RowReader":
         """A reader of the same columns that treats missing values in another way."""
         return replace(self, missing=missing)
+
+
+def completed(table: Table, keys: tuple[str, ...]) -> Table:
+    """A block of records with a column for each of the keys, even those that it lacks."""
+    if not (table.sparse and keys):
+        return table
+    if len(table.names) > len(keys):
+        raise needs_all_rows("a record has a new key")
+    return table.with_columns(keys)

@@ -1,23 +1,25 @@
 """Labelled rows that are fit to train on: finite, complete as far as asked, of positive weight."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from fitline.arrays import Flags, Floats, Ints
-from fitline.design.features import Levels, aligned, read_column, read_features
+from fitline.design.census import ambiguous_code
+from fitline.design.features import Levels
+from fitline.design.guess import suspect_columns
+from fitline.design.labelled import Labelled, read_labelled
 from fitline.design.missing import FILLING, MissingCounts, Policy
-from fitline.design.schema import Schema
+from fitline.design.schema import LONGEST_TEXT, Schema
+from fitline.design.totals import Ledger, total_labels
 from fitline.errors import ROWS_LISTED, Misread, Refusal, quote
-from fitline.tables.cells.columns import Column, text_of
+from fitline.tables.cells.codes import CUSTOMARY_CODES, Extremes
+from fitline.tables.cells.kinds import style_remedy
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Cells, Table
+from fitline.tables.table import Table, text_of
 
 LARGEST = 1e150  # Its square is still a double.
-_TOTAL = re.compile(r"(?i)\s*(?:(?:grand |sub)?totals?|summe?|gesamt)(?::|\s*\(.*\))?\s*")
 
 
 @dataclass(slots=True)
@@ -43,120 +45,141 @@ class Rows:
 def read_rows(
     table: Table, schema: Schema, missing: Policy, after_fit: ReadOptions | None = None
 ) -> tuple[Rows, MissingCounts]:
-    names = tuple(column.name for column in schema.features)
-    if after_fit is None:
-        positions = table.find(names)
-    else:
-        table, found = aligned(table, names, schema.target.name)
-        positions = list(found)
-    features = read_features(table, positions, schema.features, after_fit)
-    for at, unreadable in features.unreadable.items():
-        raise _unreadable_cell(table, table.column(positions[at]), schema.features[at], unreadable)
-    if isinstance(table.cells, tuple):
-        _refuse_totals(table)
-    y = _label(table, "y", schema.target, names, after_fit)
-    weight = schema.weight
-    if table.labels:  # Arrays bring their own weights, or none.
-        weight = (weight or Column("sample_weight")) if "sample_weight" in table.labels else None
-    weights = _label(table, "sample_weight", weight, names, after_fit) if weight else None
-    rows = Rows(features.x, features.levels, y, weights)
-    flat = rows.x.ravel("K")
-    if weights is None and flat @ flat + y @ y < LARGEST**2:  # False for NaN too.
-        return rows, MissingCounts()
-    labels = [schema.target.name] + ([weight.name] if weight else [])
-    return _screen(rows, table, (*names, *labels), missing)
+    """Read one block by a settled schema. Its totals count as rows with no target."""
+    block = read_labelled(table, schema, after_fit)
+    totals = _totals_within(block)
+    if after_fit and after_fit.na_values is None:
+        _refuse_new_codes(block)
+    rows, counts = checked_rows(block, missing, totals)
+    if totals is not None:
+        indices = (table.start + np.flatnonzero(totals)).tolist()
+        if missing == "error":
+            raise Refusal(
+                "totals_row",
+                f"The model was fitted with missing=error, which leaves no row out, but "
+                f"{table.place(indices[0] - table.start)} is a sum of others. Remove the totals.",
+                {"row": indices[0]},
+            )
+        by_column = Counter({schema.target.name: len(indices)})
+        counts += MissingCounts(by_column, 0, len(indices), indices[:ROWS_LISTED])
+    return rows, counts
 
 
-def _label(
-    table: Table, key: str, column: Column, features: tuple[str, ...], after_fit: ReadOptions | None
-) -> Floats:
-    cells = (
-        table.labels[key] if table.labels else table.column(table.find([column.name], features)[0])
+def checked_rows(
+    block: Labelled, missing: Policy, totals: Flags | None
+) -> tuple[Rows, MissingCounts]:
+    """The block's usable rows, which are none of `totals`; and the count of its missing values."""
+    for at, unreadable in block.unreadable.items():
+        if (unreadable := unreadable if totals is None else unreadable & ~totals).any():
+            raise _unreadable_cell(block, int(np.argmax(unreadable)), at)
+    _limit_levels(block)
+    rows = Rows(block.features.x, block.features.levels, block.y, block.weights)
+    if totals is None and rows.weights is None:
+        flat = rows.x.ravel("K")
+        if flat @ flat + rows.y @ rows.y < LARGEST**2:  # False for NaN too.
+            return rows, MissingCounts()
+    counted = np.ones(len(rows), bool) if totals is None else ~totals
+    if rows.weights is not None:
+        counted &= rows.weights != 0
+    return _screened(rows, block, counted, missing)
+
+
+def _totals_within(block: Labelled) -> Flags | None:
+    if not total_labels(block.table):
+        return None
+    ledger = Ledger()
+    ledger.add(block)
+    indices = block.table.start + np.arange(len(block.table))
+    totals = np.isin(indices, list(ledger.totals()))
+    return totals if totals.any() else None
+
+
+def _refuse_new_codes(block: Labelled) -> None:
+    """The fit's rows are gone, so a code that they lacked cannot be judged against them."""
+    for at in suspect_columns(block):
+        extremes = Extremes.of(block.weighed(block.values(at)))
+        # Even a single row must not bring in a -999.
+        customary = [value for value in extremes.suspects() if value in CUSTOMARY_CODES]
+        for code in (*extremes.codes(), *customary):
+            raise ambiguous_code(block.columns[at], code, "was no code at fit, but looks like one")
+
+
+def _limit_levels(block: Labelled) -> None:
+    for at, levels in block.features.levels.items():
+        if len(longest := max(levels, key=len, default="")) > LONGEST_TEXT:
+            name = block.columns[at].name
+            row = int(np.argmax(block.features.x[:, at] == levels.index(longest)))
+            raise Refusal(
+                "level_too_long",
+                f"Column {quote(name)} has a level of {len(longest)} characters in "
+                f"{block.place(row, at)}, and the limit is {LONGEST_TEXT}. Shorten it, or leave "
+                "the column out with `exclude`.",
+                {"column": name, "row": block.table.start + row},
+            )
+
+
+def _unreadable_cell(block: Labelled, row: int, at: int) -> Refusal:
+    column, value = block.columns[at], text_of(block.cells(at)[row : row + 1])[0]
+    remedy = (
+        "Correct the cell, empty it, or remove the row. If it means a missing value, list it in "
+        "`na_values`; if the column is a category, list that in `categorical`."
     )
-    values, unreadable = read_column(table, cells, column, after_fit)
-    if unreadable is not None:
-        raise _unreadable_cell(
-            table, cells, column, unreadable, f"/{key}" if table.labels else None
-        )
-    return values
-
-
-def _unreadable_cell(
-    table: Table, cells: Cells, column: Column, unreadable: Flags, pointer: str | None = None
-) -> Refusal:
-    row = int(np.argmax(unreadable))
-    value = text_of(cells[row : row + 1])[0]
-    option = {"number": "decimal=. or decimal=,", "date": "day_first=true or day_first=false"}
-    settle = (
-        f" If the column has one way of writing, pass {option[column.kind]}."
-        if column.kind in option
-        else ""
-    )
+    if options := style_remedy(column.kind):
+        remedy += f" If the column has one way of writing, pass {options}."
+    if column.percent_range and "%" not in value:
+        remedy = "Write percentages with their sign, as at fit: a bare 0.5 may be 0.5% or 50%."
     return Misread(
         f"not_a_{column.kind}",
-        f"Column {quote(column.name)} holds {column.kind}s, but {table.place(row, pointer)} has "
-        f"{quote(value)}. Correct the cell, empty it, or remove the row. If the column is a "
-        f"category, list it in `categorical`.{settle}",
-        {"column": column.name, "row": table.start + row, "value": value[:200]},
+        f"Column {quote(column.name)} holds {column.kind}s, but {block.place(row, at)} has "
+        f"{quote(value)}. {remedy}",
+        {"column": column.name, "row": block.table.start + row, "value": value[:200]},
     )
 
 
-def _refuse_totals(table: Table) -> None:
-    """A row of sums, first or above the last notes, looks like data but for its label."""
-    for cells in map(table.column, range(min(2, len(table.names)))):
-        if isinstance(cells, np.ndarray) or cells.dtype != pl.String or len(cells) < 3:
-            continue
-        for row in (0, *range(len(cells) - 3, len(cells))):
-            if _TOTAL.fullmatch(label := cells[row] or "") and (cells == label).sum() == 1:
-                raise Refusal(
-                    "totals_row",
-                    f"The label {quote(label)} in {table.place(row)} suggests a sum of the other "
-                    "rows. Remove that row or, if it is data, rename it.",
-                    {"row": table.start + row},
-                )
-
-
-def _screen(
-    rows: Rows, table: Table, names: tuple[str, ...], missing: Policy
+def _screened(
+    rows: Rows, block: Labelled, counted: Flags, missing: Policy
 ) -> tuple[Rows, MissingCounts]:
+    """Of the rows that are `counted`, those that `missing` keeps."""
+    names, start = [column.name for column in block.columns], block.table.start
     labels = [rows.y] if rows.weights is None else [rows.y, rows.weights]
     values = np.column_stack([rows.x, *labels])
-
-    def place(row: int, at: int) -> str:
-        pointers = dict(enumerate((f"/{key}" for key in table.labels), rows.x.shape[1]))
-        return table.place(row, pointers.get(at))
-
-    counted = np.ones((len(rows), 1), bool) if rows.weights is None else rows.weights[:, None] != 0
-    absent = np.isnan(values) & counted
-    wrong = (np.abs(values) > LARGEST) & counted
-    if rows.weights is not None:
-        wrong[:, -1] |= (rows.weights < 1 / LARGEST) & (rows.weights != 0)
-    if wrong.any():
-        row, at = np.argwhere(wrong)[0].tolist()
-        weight = rows.weights is not None and at == len(names) - 1
-        expected = "a weight of 0, or from 1e-150 to 1e150" if weight else "a number within ±1e150"
-        raise Refusal(
-            "invalid_weight" if weight else "not_finite",
-            f"Column {quote(names[at])} has {values[row, at]} in {place(row, at)}, where "
-            f"{expected} was expected. Correct the cell or empty it.",
-            {"column": names[at], "row": table.start + row},
-        )
+    _refuse_out_of_range(values, block, counted)
+    absent = np.isnan(values) & counted[:, None]
     if missing == "error" and absent.any():
         row, at = np.argwhere(absent)[0].tolist()
         raise Refusal(
             "missing_value",
-            f"Column {quote(names[at])} has no value in {place(row, at)}. Fill it in, or pass "
-            "missing=drop or missing=mean.",
-            {"column": names[at], "row": table.start + row},
+            f"Column {quote(names[at])} has no value in {block.place(row, at)}. Fill it in, or "
+            "pass missing=drop or missing=mean.",
+            {"column": names[at], "row": start + row},
         )
-    unlabelled = absent[:, -len(labels) :].any(axis=1)
+    unlabelled = absent[:, block.target_at :].any(axis=1)
     incomplete = absent.any(axis=1) & ~unlabelled
     dropped = unlabelled if missing in FILLING else unlabelled | incomplete
-    gaps = MissingCounts(
-        +Counter(dict(zip(names, absent.sum(axis=0).tolist(), strict=True))),
+    by_column = zip(names, absent.sum(axis=0).tolist(), strict=True)
+    counts = MissingCounts(
+        Counter({name: count for name, count in by_column if count}),
         int(incomplete.sum()),
         int(dropped.sum()),
-        (table.start + np.flatnonzero(dropped)[:ROWS_LISTED]).tolist(),
+        (start + np.flatnonzero(dropped)[:ROWS_LISTED]).tolist(),
     )
-    kept = counted[:, 0] & ~dropped
-    return (rows if kept.all() else rows[np.flatnonzero(kept)]), gaps
+    kept = counted & ~dropped
+    return (rows if kept.all() else rows[np.flatnonzero(kept)]), counts
+
+
+def _refuse_out_of_range(values: Floats, block: Labelled, counted: Flags) -> None:
+    wrong = np.abs(values) > LARGEST
+    if block.weights is not None:
+        wrong[:, -1] |= block.weights < 1 / LARGEST
+    wrong &= counted[:, None]
+    if not wrong.any():
+        return
+    row, at = np.argwhere(wrong)[0].tolist()
+    name, is_weight = block.columns[at].name, at > block.target_at
+    expected = "a weight of 0, or from 1e-150 to 1e150" if is_weight else "a number within ±1e150"
+    raise Refusal(
+        "invalid_weight" if is_weight else "not_finite",
+        f"Column {quote(name)} has {values[row, at]} in {block.place(row, at)}, where "
+        f"{expected} was expected. Correct the cell or empty it.",
+        {"column": name, "row": block.table.start + row},
+    )

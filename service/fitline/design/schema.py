@@ -2,27 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fitline.errors import Misread, Notice, Refusal, listing, quote
 from fitline.options import FitOptions
-from fitline.tables.cells.columns import Column, native, text_of
+from fitline.tables.cells.columns import Column, LevelCase, typed_values
+from fitline.tables.cells.kinds import infer_column, infer_feature
 from fitline.tables.cells.levels import read_levels
-from fitline.tables.cells.survey import Survey, infer_column, survey
+from fitline.tables.cells.survey import Survey, survey
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Cells, Table, match_key, unnamed
+from fitline.tables.table import Cells, Table, match_key, text_of, unnamed
 
+LONGEST_TEXT = 1000  # Characters in a name or a level: a term repeats both, many times over.
 HEAD_ROWS = 10_000  # Free text and row indices are judged on this many rows.
 _PANDAS_INDEX = re.compile(r"Unnamed: 0.*|__index_level_\d+__")
 _INDEX_NAME = re.compile(
     r"_*(?:row[ _.]?)?(?:index|idx|id|num|number|names?|no|nr)?[_.#]*|.+[ _]id"
 )
-_AXIS_NAME = re.compile(
-    r"[a-z]\d*|.*(?:time|second|minute|hour|day|week|month|quarter|year|period|step|epoch|age).*"
-)
+_EMPTY, _FREE_TEXT, _INDEX = "empty or nearly so", "free text", "a row index"
+_LEVEL_CASES: dict[str, LevelCase] = {"auto": "words", "keep": "keep", "fold": "fold"}
 
 Surveys = dict[tuple[str, int], Survey]  # By name and, among equal names, occurrence.
 
@@ -34,33 +35,51 @@ class Schema:
     weight: Column | None = None
 
     @property
+    def columns(self) -> tuple[Column, ...]:
+        labels = (self.target, self.weight) if self.weight else (self.target,)
+        return (*self.features, *labels)
+
+    @property
     def as_text(self) -> tuple[str, ...]:
-        """The columns in which a parser must not take 007 for 7, or 1.200 for 1.2."""
-        columns = (*self.features, self.target)
-        return tuple(each.name for each in columns if each.kind == "category" or each.style == ",")
+        """The columns in which a parser must not take 007 for 7, 1.200 for 1.2 or NA for empty."""
+        return tuple(
+            column.name
+            for column in self.columns
+            if column.kind == "category" or column.style == "," or column.na_values is not None
+        )
 
     def with_target(self, name: str | None) -> "Schema":
         """For later rows that have the target under another name."""
         return self if name is None else replace(self, target=replace(self.target, name=name))
 
 
-def survey_tables(tables: Iterable[Table], options: FitOptions) -> Surveys:
-    wanted = options.features and {
-        match_key(name)
-        for name in (*options.features, options.target, options.weight_column)
-        if name
-    }
+def limit_names(names: Sequence[str]) -> None:
+    if len(longest := max(names, key=len, default="")) > LONGEST_TEXT:
+        raise Refusal(
+            "name_too_long",
+            f"The name of column {names.index(longest) + 1}, {quote(longest)}, has {len(longest)} "
+            f"characters, and the limit is {LONGEST_TEXT}. Shorten it.",
+        )
 
-    def one(table: Table) -> Surveys:
-        seen: Counter[str] = Counter()
-        surveys = {}
-        for at, name in enumerate(table.names):
-            seen[name] += 1
-            used = not wanted or match_key(name) in wanted
-            surveys[name, seen[name]] = survey(table.column(at), table) if used else Survey()
-        return surveys
 
-    return add_surveys(map(one, tables))
+def survey_tables(
+    options: FitOptions, read_options: ReadOptions, tables: Iterable[Table]
+) -> Surveys:
+    return add_surveys(_survey_table(table, options, read_options) for table in tables)
+
+
+def _survey_table(table: Table, options: FitOptions, read_options: ReadOptions) -> Surveys:
+    named = (*(options.features or ()), options.target, options.weight_column)
+    wanted = {match_key(name) for name in named if name}
+    seen: Counter[str] = Counter()
+    surveys = {}
+    for at, name in enumerate(table.names):
+        seen[name] += 1
+        if options.features and match_key(name) not in wanted:
+            surveys[name, seen[name]] = Survey()
+        else:
+            surveys[name, seen[name]] = survey(table.column(at), table, read_options.na_values)
+    return surveys
 
 
 def add_surveys(parts: Iterable[Surveys]) -> Surveys:
@@ -76,28 +95,57 @@ def array_schema(table: Table, options: FitOptions, read_options: ReadOptions) -
         raise Refusal(
             "invalid_option", "`weight_column` is for tables. With X, send `sample_weight`."
         )
+    declared = set(table.find(options.categorical)) if options.categorical else set()
+    features = [
+        Column(table.names[at], "category", declared=True)
+        if at in declared
+        else _array_column(table.names[at], table.column(at), table, read_options)
+        for at in _wanted_positions(table, options)
+    ]
+    if not features:
+        raise Refusal("no_features", "`exclude` leaves no column to predict from. Name fewer.")
+    target_name = options.target or ("target" if "y" in table.names else "y")
+    limit_names([target_name])
+    target, weight = _array_column(target_name, table.labels["y"], table, read_options), None
+    if (weights := table.labels.get("sample_weight")) is not None:
+        weight = _array_column("sample_weight", weights, table, read_options)
+    return _schema(features, target, weight, read_options)
 
-    def number(name: str, cells: Cells) -> Column:
-        if isinstance(cells, np.ndarray):
-            return Column(name)
-        found = infer_column(name, survey(cells, table), read_options, None)
-        return found if found.style or found.kind in ("date", "time") else Column(name, style=".")
 
-    categories = set(table.find(options.categorical)) if options.categorical else set()
-    features = tuple(
-        Column(name, "category") if at in categories else number(name, table.column(at))
-        for at in dict.fromkeys(table.find(options.features or table.names))
-        for name in [table.names[at]]
+def _array_column(name: str, cells: Cells, table: Table, read_options: ReadOptions) -> Column:
+    if isinstance(cells, np.ndarray):
+        return Column(name)
+    found = survey(cells, table, read_options.na_values)
+    column = infer_column(name, found, read_options, table.decimal)
+    return column if column.style or column.kind in ("date", "time") else Column(name, style=".")
+
+
+def _wanted_positions(table: Table, options: FitOptions) -> list[int]:
+    """The columns that `features` lists, or else all; less those that `exclude` lists."""
+    listed = table.find(options.features) if options.features else range(len(table.names))
+    excluded = set(table.find(options.exclude)) if options.exclude else set()
+    return [at for at in dict.fromkeys(listed) if at not in excluded]
+
+
+def _schema(
+    features: list[Column], target: Column, weight: Column | None, read_options: ReadOptions
+) -> Schema:
+    """The schema of these columns, with the user's options for missing values and letter case."""
+    case, na_values = _LEVEL_CASES[read_options.level_case], read_options.na_values
+    cased = (
+        replace(each, level_case=case) if each.kind == "category" else each for each in features
     )
-    target = options.target or ("target" if "y" in table.names else "y")
-    weights = table.labels.get("sample_weight")
-    weight = None if weights is None else number("sample_weight", weights)
-    return Schema(features, number(target, table.labels["y"]), weight)
+    return Schema(
+        tuple(column.with_na_values(na_values) for column in cased),
+        target.with_na_values(na_values),
+        weight.with_na_values(na_values) if weight else None,
+    )
 
 
 def table_schema(
     head: Table, surveys: Surveys, options: FitOptions, read_options: ReadOptions
 ) -> tuple[Schema, list[Notice]]:
+    """The schema of a table with named columns, and what the user should know of it."""
     names, found = tuple(name for name, _ in surveys), list(surveys.values())
     head = head if len(names) == len(head.names) else head.with_columns(names)
     if options.target is None:
@@ -107,77 +155,81 @@ def table_schema(
             f"The columns are {listing(names)}.",
             {"columns": names},
         )
-    categories = set(head.find(options.categorical))
-
-    def column(at: int) -> Column:
-        if at in categories or (names[at] in head.categorical and at not in roles):
-            return Column(names[at], "category")
-        return infer_column(names[at], found[at], read_options, head.decimal)
-
+    declared = set(head.find(options.categorical))
     roles = head.find(
         [name for name in (options.target, options.weight_column) if name is not None]
     )
-    target, *weight = (_numeric(column(at), head, at) for at in roles)
-    notices: list[Notice] = []
-    excluded = head.find(options.exclude)
-    if options.features:
-        positions = list(dict.fromkeys(head.find(options.features)))
-        if roles[0] in positions:
-            raise Refusal(
-                "invalid_option",
-                f"The target {quote(target.name)} is in `features` too. Take it out.",
-            )
-        features = [column(at) for at in positions]
-    else:
-        others = {at: column(at) for at in range(len(names)) if at not in roles + excluded}
-        head.find([feature.name for feature in others.values()])  # Refuses a name used twice.
-        features, notices = _usable(others, head, found, categories)
-    if not features:
+    labels = []
+    for at in roles:
+        labels.append(infer_column(names[at], found[at], read_options, head.decimal))
+        if at in declared or labels[-1].kind == "category":
+            raise _not_numeric(head, at)
+    positions = _wanted_positions(head, options)
+    if not options.features:
+        positions = [at for at in positions if at not in roles]
+        head.find([names[at] for at in positions])  # Refuses a name used twice.
+    elif roles[0] in positions:
+        raise Refusal(
+            "invalid_option",
+            f"The target {quote(labels[0].name)} is in `features` too. Take it out.",
+        )
+    columns = {
+        at: Column(names[at], "category", declared=True)
+        if at in declared or names[at] in head.categorical
+        else infer_feature(names[at], found[at], read_options, head.decimal)
+        for at in positions
+    }
+    left_out = {} if options.features else _reasons_to_leave_out(columns, head, found)
+    notices = _left_out_notices(left_out, names)
+    used = {at: column for at, column in columns.items() if at not in left_out}
+    if not used:
         why = "".join(f" {notice['message']}" for notice in notices)
         raise Misread(
-            "no_features", f"There is no column to predict {quote(target.name)} from.{why}"
+            "no_features", f"There is no column to predict {quote(labels[0].name)} from.{why}"
         )
-    return Schema(tuple(features), target, next(iter(weight), None)), notices
+    weight = labels[1] if len(labels) > 1 else None
+    return _schema(list(used.values()), labels[0], weight, read_options), notices
 
 
-def _numeric(column: Column, head: Table, at: int) -> Column:
-    if column.kind != "category":
-        return column
+def _not_numeric(head: Table, at: int) -> Misread:
     example = next(iter(text_of(head.column(at)).drop_nulls()), None)
-    raise Misread(
+    return Misread(
         "not_numeric",
-        f"Column {quote(column.name)} must hold numbers to be the target or the weights, but it "
-        f"holds text such as {quote(example)}. Choose another column, or code it as numbers.",
-        {"column": column.name},
+        f"Column {quote(head.names[at])} must hold numbers to be the target or the weights, but "
+        f"it holds text such as {quote(example)}. Choose another column, or code it as numbers.",
+        {"column": head.names[at]},
     )
 
 
-def _usable(
-    columns: dict[int, Column], head: Table, found: list[Survey], categories: set[int]
-) -> tuple[list[Column], list[Notice]]:
-    reasons: dict[str, list[str]] = {"empty or nearly so": [], "free text": [], "a row index": []}
-    features, scarce = [], nearly_empty(found)
+def _reasons_to_leave_out(
+    columns: dict[int, Column], head: Table, found: list[Survey]
+) -> dict[int, str]:
+    reasons, scarce = {}, nearly_empty(found)
     for at, column in columns.items():
         if at in scarce:
-            reasons["empty or nearly so"] += (
-                [column.name] if column.name not in (f"x{at}", unnamed(at)) else []
-            )
-        elif at in categories:
-            features.append(column)
-        elif column.kind == "category" and _is_free_text(head.column(at)):
-            reasons["free text"].append(column.name)
+            reasons[at] = _EMPTY
+        elif column.kind == "category" and not column.declared:
+            if _is_free_text(head.column(at), column):
+                reasons[at] = _FREE_TEXT
         elif column.kind == "number" and len(columns) > 1 and _is_index(head, at):
-            reasons["a row index"].append(column.name)
-        else:
-            features.append(column)
-    return features, [
+            reasons[at] = _INDEX
+    return reasons
+
+
+def _left_out_notices(reasons: dict[int, str], names: tuple[str, ...]) -> list[Notice]:
+    by_reason: dict[str, list[str]] = {_EMPTY: [], _FREE_TEXT: [], _INDEX: []}
+    for at, reason in reasons.items():
+        # A separator at the end of each line makes a column that has no name and no values.
+        if reason != _EMPTY or names[at] not in (f"x{at}", unnamed(at)):
+            by_reason[reason].append(names[at])
+    return [
         Notice(
             code="column_left_out",
-            message=f"Left out as {reason}: {listing(names)}. To use one, list it in `features`.",
-            columns=names,
+            message=f"Left out as {reason}: {listing(columns)}. To use one, list it in `features`.",
+            columns=columns,
         )
-        for reason, names in reasons.items()
-        if names
+        for reason, columns in by_reason.items()
+        if columns
     ]
 
 
@@ -187,25 +239,21 @@ def nearly_empty(found: Collection[Survey]) -> set[int]:
     return {at for at, each in enumerate(found) if 10 * each.filled < rows or not rows}
 
 
-def _is_free_text(cells: Cells) -> bool:
-    codes, levels = read_levels(cells)
+def _is_free_text(cells: Cells, column: Column) -> bool:
+    codes, levels, _ = read_levels(cells, replace(column, level_case="words"))
     filled = np.count_nonzero(~np.isnan(codes))
     return bool(len(levels) == filled > 2 or len(levels) > max(20, filled / 2))
 
 
 def _is_index(head: Table, at: int) -> bool:
-    """Distinct whole numbers under a name such as `id`, or a long count in the first column."""
+    """Whether a column is pandas' index, or distinct whole numbers under a name such as `id`."""
     name = match_key(re.sub(r"(?<=[a-z])I[dD]$", " id", head.names[at]))
-    by_pandas, by_name = _PANDAS_INDEX.fullmatch(head.names[at]), _INDEX_NAME.fullmatch(name)
-    if not (by_pandas or by_name) and (at or len(head) < 50 or _AXIS_NAME.fullmatch(name)):
+    by_pandas = _PANDAS_INDEX.fullmatch(head.names[at])
+    if not by_pandas and not _INDEX_NAME.fullmatch(name):
         return False
     cells = head.column(at)
-    values = (
-        typed[1]
-        if (typed := native(cells))
-        else text_of(cells).cast(float, strict=False).to_numpy()
-    )
-    if by_pandas or by_name:
-        distinct = by_pandas or len(np.unique(values)) == len(values) > 2
-        return bool(distinct and (values == np.trunc(values)).all())
-    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    typed = typed_values(cells)
+    values = typed[1] if typed else text_of(cells).cast(float, strict=False).to_numpy()
+    values = values[~np.isnan(values)]
+    distinct = by_pandas or len(np.unique(values)) == len(values) > 2
+    return bool(distinct and len(values) and (values == np.trunc(values)).all())

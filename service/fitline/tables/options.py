@@ -28,6 +28,9 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+_Cell = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(str.strip)]
+
+
 class ReadOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -42,16 +45,22 @@ class ReadOptions(BaseModel):
     )
     skip_rows: int = Field(0, ge=0, le=10_000, description="Lines to skip at the top of the file.")
     sheet: str | None = Field(None, description="The sheet of a workbook to read.")
+    na_values: Annotated[list[_Cell], Field(max_length=100)] | None = Field(
+        None, description="The cells that mean missing, in place of the usual words and codes."
+    )
+    level_case: Literal["auto", "keep", "fold"] = Field(
+        "auto", description="At fit, whether AA and Aa are two levels (keep) or one (fold)."
+    )
 
 
-_UNTOLD = ReadOptions()
+_DEFAULTS = ReadOptions()
 
 
 @dataclass(slots=True)
 class Reading:
     """The user's options, and what the caller knows of the table that it is about to get."""
 
-    options: ReadOptions = _UNTOLD
+    options: ReadOptions = _DEFAULTS
     meter: Meter = field(default_factory=Meter)
     expected: tuple[str, ...] = ()  # Column names; they tell the header from a title.
     as_text: tuple[str, ...] = ()  # Columns in which 007 is not 7.

@@ -51,7 +51,7 @@ class Stream(io.BufferedIOBase):
             if end:
                 self.unread(chunk[end:])
                 break
-            limit_buffer(self._meter, length := length + len(chunk), "one line")
+            _limit_line(self._meter, length := length + len(chunk))
         return b"".join(parts)
 
     def _take(self, size: int) -> list[bytes]:
@@ -123,8 +123,19 @@ def limit_buffer(meter: Meter, size: int, what: str) -> None:
     meter.hold("buffer", 3 * size)
 
 
+def _limit_line(meter: Meter, size: int) -> None:
+    """Splitting a line into cells takes many times its size."""
+    meter.limits.enforce(
+        "max_buffered_bytes",
+        16 * size,
+        "Sixteen times the bytes in one line",
+        "Keep the file's line breaks (use curl --data-binary, not -d)",
+    )
+    meter.hold("buffer", 3 * size)
+
+
 def count_byte(data: bytes, character: str) -> int:
-    """Several times as fast as `bytes.count`."""
+    """Count one character, several times as fast as `bytes.count`."""
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 

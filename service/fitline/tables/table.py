@@ -3,25 +3,45 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
+from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fitline.arrays import Floats, Ints
-from fitline.errors import Refusal, listing, quote, suggestion
+from fitline.arrays import Flags, Floats, Ints
+from fitline.errors import Notice, Refusal, listing, quote, suggestion
 
 Cells = Floats | pl.Series
 BLOCK_CELLS = 1 << 19  # 4 MB of doubles: stays in cache, yet outweighs the overhead per block.
+EXACT_INTEGERS = 2**53  # From here on, a double cannot tell neighbouring whole numbers apart.
+
+
+class DecimalMark(Enum):
+    """What the cells of a text file show about its decimal mark."""
+
+    POINT = auto()
+    COMMA = auto()
+    AMBIGUOUS = auto()  # There are signs of both, or of a region that writes commas.
+    UNSEEN = auto()
 
 
 def match_key(text: str) -> str:
-    """The form in which names and levels are compared: no case, spacing or final full stop."""
-    words = unicodedata.normalize("NFKC", text).casefold().replace("\0", "").split()
-    return " ".join(words).removesuffix(".")
+    """The form in which names are compared: no case, spacing or final full stop."""
+    return _evenly_spaced(unicodedata.normalize("NFKC", text).casefold())
+
+
+def cased_key(text: str) -> str:
+    """As `match_key`, but with the letter case kept."""
+    return _evenly_spaced(unicodedata.normalize("NFKC", text))
+
+
+def _evenly_spaced(text: str) -> str:
+    return " ".join(text.replace("\0", "").split()).removesuffix(".")
 
 
 def tidy(text: str) -> str:
@@ -52,12 +72,13 @@ class Table:
     start: int = 0  # Index of the first row in the whole input.
     lines: Ints | None = None  # The line of the file that each row is on.
     pointer: str | None = None  # JSON pointer to the list of rows.
-    decimal: str | None = None  # The mark that the rest of the file shows, or ";" for a doubt.
+    decimal: DecimalMark = DecimalMark.UNSEEN
     flat: bool = False  # Sent as a flat list: one column, or perhaps one row.
     textual: bool = False  # From a format that has no types, so text may be numbers.
     categorical: frozenset[str] = frozenset()  # Columns that the file itself calls categories.
     sparse: bool = False  # Made of records, so a column that it lacks is missing values.
     labels: dict[str, Cells] = field(default_factory=dict)  # `y` and `sample_weight` next to `X`.
+    notices: tuple[Notice, ...] = ()  # What the user should know of how the file was read.
 
     def __len__(self) -> int:
         return len(self.cells[0] if isinstance(self.cells, tuple) else self.cells)
@@ -125,9 +146,9 @@ class Table:
         return f"row {index + 1} (index {index})"
 
     def find(self, wanted: Sequence[str], others: Sequence[str] = ()) -> list[int]:
-        """The position of each wanted column: by its exact name or, failing that, a folded one.
+        """The position of each wanted column: by its exact name or, failing that, by `match_key`.
 
-        Names that only folding makes equal, here or in `others`, must match exactly: t is not T.
+        Names that share a key, here or in `others`, must match exactly: t is not T.
         """
         positions = {name: position for position, name in enumerate(self.names)}
         if len(positions) == len(self.names) and all(name in positions for name in wanted):
@@ -173,7 +194,9 @@ def spell(value: Any) -> str | None:
         case float():
             # Three decimals could pass for a thousands group; a fourth cannot.
             text = repr(value).removesuffix(".0")
-            return None if value != value else text + "0" * (text[-4:-3] == ".")
+            if text[-4:-3] == ".":
+                return f"{text}0"
+            return None if text == "nan" else text
         case date() | time():
             return value.isoformat()
         case timedelta():
@@ -182,22 +205,70 @@ def spell(value: Any) -> str | None:
     return str(value)
 
 
-def cells_of(values: Sequence[Any]) -> Cells:
-    """A column from Python values: typed if they are all of one kind, else as text."""
-    kinds = set(map(type, values)) - {type(None)}
+def cells_of(values: Sequence[Any], kinds: set[type] | None = None) -> Cells:
+    """A column from Python values: typed if they are all of one kind, else as text.
+
+    `kinds` is the set of their types, for a caller that has it already.
+    """
+    kinds = (kinds or set(map(type, values))) - {type(None)}
     if kinds == {str}:
         return pl.Series(values=values, dtype=pl.String)
     if kinds == {bool}:
         return pl.Series(values=values, dtype=pl.Boolean)
-    if kinds == {int} and max(abs(value or 0) for value in values) < 2**63:
-        return pl.Series(values=values, dtype=pl.Int64)
-    if kinds <= {float} or (kinds == {int, float} and _fit_doubles(values)):
-        return np.array(values, dtype=np.float64)
+    if kinds == {int}:
+        with suppress(TypeError, OverflowError):  # Past 64 bits.
+            return pl.Series(values=values, dtype=pl.Int64)
+    elif kinds <= {int, float}:
+        numbers = _doubles(values)
+        if int not in kinds or are_exact(numbers):
+            return numbers
     return pl.Series(values=list(map(spell, values)), dtype=pl.String)
 
 
-def _fit_doubles(values: Sequence[Any]) -> bool:
-    return all(abs(value) < 2**1023 for value in values if type(value) is int)
+def _doubles(values: Sequence[Any]) -> Floats:
+    if len(values) < 256:  # polars converts far faster than numpy, but is slower to start.
+        return np.array(values, dtype=np.float64)
+    return pl.Series(values=values, dtype=pl.Float64, strict=False).to_numpy()
+
+
+def are_exact(numbers: Floats) -> bool:
+    """Whether every whole number among these doubles is surely the one that was written."""
+    return not (np.abs(numbers) >= EXACT_INTEGERS).any()
+
+
+def series_of(cells: Cells) -> pl.Series:
+    return pl.Series(cells, nan_to_null=True) if isinstance(cells, np.ndarray) else cells
+
+
+def text_of(cells: Cells) -> pl.Series:
+    series = series_of(cells)
+    if series.dtype == pl.String:
+        return series
+    if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Duration):
+        return pl.Series(values=list(map(spell, series.to_list())), dtype=pl.String)
+    return series.cast(pl.String)
+
+
+def blanked(cells: Cells, rows: Flags) -> Cells:
+    """The cells, with those of the marked rows emptied."""
+    if isinstance(cells, np.ndarray):
+        return np.where(rows, np.nan, cells)
+    return cells.gather(pl.Series(np.arange(len(cells))).set(pl.Series(rows), None))
+
+
+def joined(parts: Sequence[Cells]) -> Cells:
+    """One column from its parts, as `cells_of` would make it from all their values."""
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    series = [series_of(part) for part in parts]
+    types = {part.dtype for part in series if part.null_count() < len(part)}
+    if len(types) == 1:
+        return pl.concat(part.cast(next(iter(types))) for part in series)
+    if types == {pl.Int64(), pl.Float64()}:
+        numbers = np.concatenate([part.cast(pl.Float64).to_numpy() for part in series])
+        if are_exact(numbers):
+            return numbers
+    return pl.concat(pl.Series(list(map(spell, part)), dtype=pl.String) for part in series)
 
 
 def cells_of_frame(frame: pl.DataFrame) -> Floats | tuple[Cells, ...]:

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Floats
-from fitline.tables.cells.columns import text_of
-from fitline.tables.cells.numbers import is_blank, read_numbers
-from fitline.tables.table import Table
+from fitline.tables.cells.missing import is_blank
+from fitline.tables.cells.numbers import read_numbers
+from fitline.tables.table import DecimalMark, Table, series_of, text_of
 
 Format = Literal["csv", "parquet", "arrow", "arrows"]
 Extended = tuple[Table, dict[str, Floats]]
@@ -18,14 +18,13 @@ _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
 
 
 def write_table(blocks: Iterable[Extended], form: Format, file: IO[bytes]) -> None:
-    """`blocks` is read twice: a column's type depends on all of it."""
+    """Write the blocks as one table. They are read twice: a column's type depends on all of it."""
     if form == "csv":
         for number, frame in enumerate(_frames(blocks, typed=False)):
             if number == 0:
-                header = pl.DataFrame([_defused(pl.Series(frame.columns))]).transpose()
+                header = _defused(pl.Series(frame.columns)).to_frame().transpose()
                 file.write(header.write_csv(include_header=False).encode())
-            safe = pl.DataFrame([_defused(column) for column in frame])
-            file.write(safe.write_csv(include_header=False).encode())
+            file.write(_defused_frame(frame).write_csv(include_header=False).encode())
         return
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -38,16 +37,29 @@ def write_table(blocks: Iterable[Extended], form: Format, file: IO[bytes]) -> No
             writer.write_table(table)
 
 
-def _defused(column: pl.Series) -> pl.Series:
+def _defused_frame(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with its text defused, all columns in one go: each go has a fixed cost."""
+    columns = {column.name: column for column in frame}
+    names = [
+        name
+        for name, dtype in frame.schema.items()
+        if not (dtype.is_numeric() or dtype in (pl.Date, pl.Datetime, pl.Boolean))
+    ]
+    if names:
+        text = _defused(pl.concat([text_of(columns[name]) for name in names], rechunk=True))
+        for at, name in enumerate(names):
+            columns[name] = text.slice(at * frame.height, frame.height)
+    return pl.DataFrame(columns)
+
+
+def _defused(text: pl.Series) -> pl.Series:
     """A leading apostrophe keeps a spreadsheet from running a cell; -5 needs none."""
-    if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime, pl.Boolean):
-        return column
-    text = text_of(column).alias(column.name)
     risky = np.flatnonzero(text.str.contains(_FORMULA).fill_null(False).to_numpy())
     if not len(risky):
         return text
     cells = text.gather(risky)
-    words = ~(np.isfinite(read_numbers(cells, ".")) | np.isfinite(read_numbers(cells, ",")))
+    words = ~np.isfinite(read_numbers(cells, "."))
+    words[words] = ~np.isfinite(read_numbers(cells.filter(words), ","))
     return text.clone().scatter(risky[words], "'" + cells.filter(words)) if words.any() else text
 
 
@@ -56,9 +68,9 @@ def _frames(blocks: Iterable[Extended], typed: bool) -> Iterator[pl.DataFrame]:
     for table, added in blocks:
         for name, column in _columns(table, added).items():
             column = _numeric(column, table) if typed and table.textual else column
-            types.setdefault(name, set()).update(
-                [column.dtype] * (column.null_count() < len(column) or not table.textual)
-            )
+            seen = types.setdefault(name, set())
+            if column.null_count() < len(column) or not table.textual:
+                seen.add(column.dtype)
     common = {name: _common(types[name]) for name in sorted(types, key=added.__contains__)}
     for table, added in blocks:
         columns = _columns(table, added)
@@ -74,10 +86,7 @@ def _columns(table: Table, added: dict[str, Floats]) -> dict[str, pl.Series]:
         while name in columns or name in added:
             name += "_input"
         columns[name] = table.column(position)
-    return {
-        name: pl.Series(cells, nan_to_null=True) if isinstance(cells, np.ndarray) else cells
-        for name, cells in (columns | added).items()
-    }
+    return {name: series_of(cells) for name, cells in (columns | added).items()}
 
 
 def _numeric(column: pl.Series, table: Table) -> pl.Series:
@@ -91,7 +100,7 @@ def _numeric(column: pl.Series, table: Table) -> pl.Series:
     whole = column.cast(pl.Int64, strict=False)
     if whole.null_count() == blank.sum():
         return whole
-    values = read_numbers(column, "," if table.decimal == "," else ".")
+    values = read_numbers(column, "," if table.decimal is DecimalMark.COMMA else ".")
     return pl.Series(values, nan_to_null=True) if (np.isnan(values) == blank).all() else column
 
 
@@ -102,4 +111,6 @@ def _common(types: set[pl.DataType]) -> pl.DataType:
 
 
 def _cast(column: pl.Series, dtype: pl.DataType, table: Table) -> pl.Series:
+    if column.dtype == dtype:
+        return column
     return (_numeric(column, table) if dtype.is_numeric() else column).cast(dtype)

@@ -1,12 +1,17 @@
 """Dates and times as numbers: days since 1970-01-01 UTC, or hours for a bare time."""
 
 import re
+from collections.abc import Collection
+from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from fitline.arrays import Floats
-from fitline.tables.cells.numbers import trimmed
+from fitline.tables.cells.missing import trimmed
 
+CENTURY_START = 1950
+UNSURE_YEARS = range(36, 60)  # As likely to be births in the 1900s as due dates in the 2000s.
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 _CLOCK = (
@@ -21,6 +26,16 @@ _DATE = (
     r"(?:(?:[-/.]|[.,]? )(?<c>[0-9]{1,4}))?"
     rf"(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
 )
+# Other layouts, and what they are in one that `_DATE` reads.
+_REWRITES = {
+    r"^([0-9]{1,2})([a-z]{3})([0-9]{2,4})$": "$1 $2 $3",  # 05jan2020
+    r"^([0-9]{4})m([0-9]{1,2})$": "$1-$2",  # 2020m01
+    r"^q([1-4])[- ]([0-9]{4})$|^([0-9]{4})[- ]?q([1-4])$": "$2${3}q$1$4",
+    r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$": "$1",  # A week, as pandas writes it.
+    r"^(\d{4})(\d\d)(\d\d)[t _](\d\d):?(\d\d)": "$1-$2-$3 $4:$5",  # 20231105T1345
+    r"( \d\d:\d\d)(\d\d)": "$1:$2",  # Its seconds.
+}
+_NEEDS_REWRITE = r"[0-9][a-z]+[0-9]{2,4}$|q[1-4]|/\d{4}-|^\d{8}[t _]"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(\.\d+)?(Z?))?")
 
 
@@ -30,18 +45,16 @@ def _number(field: str) -> pl.Expr:
 
 def _seconds() -> pl.Expr:
     hour, half = _number("hour"), pl.col("half")
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    noon = pl.when(half == "pm").then(12).otherwise(0)
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + noon)
     return (hour * 3600 + _number("minute") * 60 + _number("second").fill_null(0)).fill_null(0)
 
 
 def _fields(text: pl.Series, pattern: str) -> pl.DataFrame:
     text = trimmed(text).str.to_lowercase()
-    if text.str.contains(r"[0-9][a-z]+[0-9]{2,4}$|q[1-4]").any():
-        text = text.str.replace(r"^([0-9]{1,2})([a-z]{3})([0-9]{2,4})$", "$1 $2 $3")  # 05jan2020
-        text = text.str.replace(r"^([0-9]{4})m([0-9]{1,2})$", "$1-$2")  # 2020m01
-        text = text.str.replace(
-            r"^q([1-4])[- ]([0-9]{4})$|^([0-9]{4})[- ]?q([1-4])$", "$2${3}q$1$4"
-        )
+    if text.str.contains(_NEEDS_REWRITE).any():
+        for layout, rewritten in _REWRITES.items():
+            text = text.str.replace(layout, rewritten)
         text = text.str.replace_many(["q1", "q2", "q3", "q4"], ["-01", "-04", "-07", "-10"])
     return text.str.extract_groups(pattern).struct.unnest()
 
@@ -61,12 +74,15 @@ def read_iso(text: pl.Series) -> Floats | None:
     """Days, if every cell has the ISO layout of the first. It is far faster than `read_days`."""
     if not len(text) or not (first := _ISO.fullmatch(text[0] or "")):
         return None
-    layout = "%Y-%m-%d" + (
-        f"{first[1]}%H:%M:%S{'%.f' * bool(first[2])}{first[3]}" if first[1] else ""
-    )
-    stamps = text.str.to_datetime(
-        layout.replace("Z", "%#z"), time_unit="us", strict=False, cache=False
-    )
+    separator, fraction, zone = first.groups()
+    layout = "%Y-%m-%d"
+    if separator:
+        layout += f"{separator}%H:%M:%S"
+    if fraction:
+        layout += "%.f"
+    if zone:
+        layout += "%#z"
+    stamps = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
     days = days_of(stamps)
     # %Y would also take the 01 of 01-02-03 for a year.
     return (
@@ -74,9 +90,49 @@ def read_iso(text: pl.Series) -> Floats | None:
     )
 
 
-def read_days(text: pl.Series, order: str) -> Floats:
+def read_days(text: pl.Series, order: str, first_year: int = CENTURY_START) -> Floats:
     """NaN where a cell is no date. `order`, "dmy" or "mdy", decides what a cell leaves open."""
-    return days_of(_fields(text, _DATE).select(_stamp(order)).to_series())
+    return days_of(_fields(text, _DATE).select(_stamp(order, first_year)).to_series())
+
+
+def compact_days(numbers: Floats) -> Floats:
+    """Days from 202311, 20231105 and so on to 20231105134500; NaN for any other number."""
+    stamps = pl.first().cast(pl.Int64, strict=False).cast(pl.String)
+    stamps = stamps.str.extract(r"^(?:19|20)\d{4}(?:\d\d){0,4}$", 0).str.replace(
+        r"^\d{6}$", "${0}01"
+    )
+    stamps = stamps.str.pad_end(14, "0").str.to_datetime("%Y%m%d%H%M%S", strict=False)
+    whole = pl.Series(np.where(numbers == np.trunc(numbers), numbers, np.nan))
+    return days_of(whole.to_frame().select(stamps).to_series())
+
+
+def count_compact(numbers: Floats, digits: int) -> int:
+    """How many of some numbers, all of this many digits, are dates; 0 if the lowest is none."""
+    if digits not in (6, 8, 10, 12, 14) or not 19 <= np.nanmin(numbers) / 10 ** (digits - 2) < 21:
+        return 0
+    return int(np.count_nonzero(~np.isnan(compact_days(numbers))))
+
+
+def short_years(text: pl.Series) -> frozenset[int]:
+    """The two-digit years that the dates have."""
+    short = (pl.col("a").str.len_bytes() != 4) & (pl.col("c").str.len_bytes() == 2)
+    return frozenset(map(int, _fields(text, _DATE).filter(short)["c"].unique()))
+
+
+def century_start(years: Collection[int], latest: int) -> int | None:
+    """The first of the hundred years that keep these two-digit years closest together.
+
+    None of them falls after `latest`. It is None if they leave no clear gap to start in.
+    """
+    if not any(year in UNSURE_YEARS for year in years):
+        return CENTURY_START
+    ordered = sorted(years)
+    gaps = pairwise([*ordered, ordered[0] + 100])
+    width, last = max((after - before, before) for before, after in gaps)
+    if width < 5:
+        return None
+    last_year = latest - (latest - last) % 100
+    return last_year + width // 2 - 99
 
 
 def may_start_with_year(text: pl.Series) -> bool:
@@ -86,7 +142,7 @@ def may_start_with_year(text: pl.Series) -> bool:
     return not first.has_nulls() and last.n_unique() > first.n_unique()
 
 
-def _stamp(order: str) -> pl.Expr:
+def _stamp(order: str, first_year: int) -> pl.Expr:
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     worded_a, worded_b = a.str.contains("[a-z]"), b.str.contains("[a-z]")
     year_first = ~worded_a & (a.str.len_bytes() == 4)
@@ -98,11 +154,10 @@ def _stamp(order: str) -> pl.Expr:
     dotted = pl.col("mark") == "."
     short = c.is_not_null() & (year.str.len_bytes() == 2) & ~(dotted & (a.str.len_bytes() == 1))
     plausible = (short | (year.str.len_bytes() == 4)) & ~(dotted & c.is_null())
-    century = pl.when(~short).then(pl.lit("")).when(year < "50").then(pl.lit("20"))
+    full_year = (year.cast(pl.Int64, strict=False) - first_year) % 100 + first_year
     iso = pl.format(
-        "{}{}-{}-{}",
-        century.otherwise(pl.lit("19")),
-        year,
+        "{}-{}-{}",
+        pl.when(short).then(full_year.cast(pl.String)).otherwise(year),
         month.str.head(3).replace(_MONTHS, [str(number) for number in range(1, 13)]),
         day.otherwise(a),
     )
@@ -116,3 +171,11 @@ def _stamp(order: str) -> pl.Expr:
 def days_of(stamps: pl.Series) -> Floats:
     days: Floats = stamps.dt.epoch("us").to_numpy() / 86_400e6
     return days
+
+
+def hours_of(times: pl.Series) -> Floats:
+    """Hours, from a typed column of times of day or of durations."""
+    unit = times.dtype.time_unit if isinstance(times.dtype, pl.Duration) else "ns"
+    per_hour = {"ms": 3600e3, "us": 3600e6, "ns": 3600e9}[unit]
+    hours: Floats = times.to_physical().to_numpy() / per_hour
+    return hours

@@ -1,20 +1,54 @@
 """The levels of a category, and which spellings are one level."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from fitline.arrays import Floats
-from fitline.tables.cells.columns import LevelCase, text_of
-from fitline.tables.cells.numbers import is_missing
-from fitline.tables.table import Cells, match_key, tidy
+from fitline.tables.cells.columns import Column, LevelCase
+from fitline.tables.cells.missing import is_missing, without_listed
+from fitline.tables.table import Cells, cased_key, match_key, text_of, tidy
+
+_WORD = re.compile(r"[^\W\d_]+")
+_WHOLE_DECIMAL = re.compile(r"^(-?[0-9]+)\.0+$")
 
 
 def level_key(level: str, case: LevelCase) -> str:
-    """Equal for the spellings of one level."""
-    return match_key(level)
+    """The key that the spellings of one level share. Spacing and a final full stop never count.
+
+    Letter case counts under "keep" and not under "fold". Under "words" it counts only where it
+    is not that of typed words: north, North and NORTH are one level, but aB3 and Ab3 are two.
+    """
+    if case == "fold" or (case == "words" and _is_typed(level)):
+        return match_key(level)
+    return cased_key(level)
+
+
+def _is_typed(level: str) -> bool:
+    """Whether each word is in lower, upper or title case."""
+    return all(word.isupper() or word[1:] == word[1:].lower() for word in _WORD.findall(level))
+
+
+def infer_case(spellings: Iterable[str]) -> LevelCase:
+    """Keep case where ignoring it would leave one level, or where it mostly tells codes apart."""
+    alike = defaultdict(set)
+    for spelling in spellings:
+        alike[match_key(spelling)].add(cased_key(spelling))
+    typed = Counter(all(map(_is_typed, group)) for group in alike.values() if len(group) > 1)
+    if typed and (len(alike) == 1 or typed[False] > typed[True]):
+        return "keep"
+    return "words"
+
+
+def spellings_by_level(counts: Mapping[str, int], case: LevelCase) -> list[list[str]]:
+    """The spellings of each level, the most frequent first."""
+    levels = defaultdict(list)
+    for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
+        levels[level_key(spelling, case)].append(spelling)
+    return list(levels.values())
 
 
 class LevelIndex:
@@ -23,37 +57,52 @@ class LevelIndex:
     def __init__(self, levels: Sequence[str], case: LevelCase) -> None:
         self._case = case
         self._positions = {level_key(level, case): at for at, level in enumerate(levels)}
+        # MCDONALD can only mean McDonald, unless another level has those letters.
+        keys = list(map(match_key, levels)) if case == "words" else []
+        claims = Counter(keys)
+        self._caseless = {key: at for at, key in enumerate(keys) if claims[key] == 1}
 
     def position(self, spelling: str) -> int | None:
-        return self._positions.get(level_key(spelling, self._case))
+        position = self._positions.get(level_key(spelling, self._case))
+        if position is None and not any(map(str.isdigit, spelling)):  # aB3 may be another code.
+            return self._caseless.get(match_key(spelling))
+        return position
 
 
-def level_order(level: str) -> tuple[float, str]:
+def level_order(level: str) -> tuple[float, str, str]:
     """The key that levels are sorted by: 2 before 10 before text."""
     key = match_key(level)
-    return (float(key) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) else np.inf, key)
+    return (float(key) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) else np.inf, key, level)
 
 
-def read_levels(cells: Cells) -> tuple[Floats, tuple[str, ...]]:
-    """Each cell's position among the levels, NaN if it is missing; and the levels.
+def read_levels(cells: Cells, column: Column) -> tuple[Floats, tuple[str, ...], dict[str, int]]:
+    """Each cell's position among the levels, or NaN; the levels; and each spelling's count.
 
     A level takes its most frequent spelling.
     """
-    text = text_of(cells)
+    text = text_of(without_listed(cells, column.na_values))
     if len(text) == 1:
-        spellings, codes = [cell for cell in text if cell is not None], np.zeros(1, np.intp)
+        written, codes = [cell for cell in text if cell is not None], np.zeros(1, np.intp)
     else:
-        spellings = text.drop_nulls().unique().sort().to_list()
-        positions = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64)
-        codes = positions.fill_null(len(spellings)).to_numpy()
-    counts = np.bincount(codes, minlength=len(spellings))[: len(spellings)]
-    found: dict[str, int] = {}
-    levels: list[str] = []
-    recode = np.full(len(spellings) + 1, np.nan)
-    for position in np.argsort(-counts, kind="stable").tolist():
-        level = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", tidy(spellings[position]))  # 3.0 is 3.
-        if not is_missing(level):
-            recode[position] = code = found.setdefault(match_key(level), len(found))
-            if code == len(levels):
-                levels.append(level)
-    return recode[codes], tuple(levels)
+        written = text.drop_nulls().unique().to_list()
+        numbered = text.cast(pl.Enum(written)).to_physical().cast(pl.Int64)
+        codes = numbered.fill_null(len(written)).to_numpy()
+    spellings = [_spelling(cell, column) for cell in written]
+    counts: dict[str, int] = {}
+    for spelling, count in zip(spellings, np.bincount(codes).tolist(), strict=False):
+        if spelling:
+            counts[spelling] = counts.get(spelling, 0) + count
+    levels = spellings_by_level(counts, column.level_case)
+    positions = {spelling: at for at, level in enumerate(levels) for spelling in level}
+    recoded = np.array([positions.get(spelling, np.nan) for spelling in (*spellings, "")], float)
+    return recoded[codes], tuple(level[0] for level in levels), counts
+
+
+def _spelling(cell: str, column: Column) -> str:
+    """A cell as its level is shown, so that 3.0 is 3; empty if it is missing."""
+    spelling = _WHOLE_DECIMAL.sub(r"\1", tidy(cell))
+    if column.code_digits and spelling.isdigit():
+        return spelling.zfill(column.code_digits)
+    if column.na_values is not None or (column.declared and spelling.upper() == "NA"):
+        return spelling
+    return "" if is_missing(spelling) else spelling

@@ -14,10 +14,13 @@ import pyarrow.parquet as pq
 from fitline.errors import Malformed
 from fitline.limits import MB, Meter
 from fitline.tables.formats.arrow_sizes import admit_file, admitted
+from fitline.tables.formats.arrow_types import series_from
 from fitline.tables.options import Reading
 from fitline.tables.spool import scratch_full
 from fitline.tables.streams import Stream, limit_body, limit_buffer, limit_columns
 from fitline.tables.table import Table, block_rows, cells_of_frame, tidy, unnamed
+
+_PREFIXED_ROWS = 256
 
 
 def read_parquet(stream: Stream, reading: Reading) -> Iterator[Table]:
@@ -26,14 +29,45 @@ def read_parquet(stream: Stream, reading: Reading) -> Iterator[Table]:
         metadata = pq.read_metadata(file)
         limit_columns(reading.meter, metadata.num_columns)
         _admit_parquet(metadata, reading.meter)
-        # Text that repeats stays one copy, however many rows it is on.
-        texts = [at.path for at in metadata.schema if at.physical_type == "BYTE_ARRAY"]
+        encodings = _text_encodings(metadata)
+        # Text that repeats stays one copy, however many rows it is on. Delta encodings cannot.
+        texts = [path for path, used in encodings.items() if not any("DELTA" in e for e in used)]
         parquet = pq.ParquetFile(
             file, metadata=metadata, read_dictionary=texts, buffer_size=MB // 4, pre_buffer=False
         )
         declared = _categorical(metadata.schema.to_arrow_schema())
-        for batch in parquet.iter_batches(block_rows(metadata.num_columns)):
+        rows = block_rows(metadata.num_columns)
+        if any("DELTA_BYTE_ARRAY" in used for used in encodings.values()):
+            batches = _gathered(parquet.iter_batches(_PREFIXED_ROWS), rows, reading.meter)
+        else:
+            batches = parquet.iter_batches(rows)
+        for batch in batches:
+            batch.validate(full=True)
             yield _table(batch, declared, reading.meter)
+
+
+def _text_encodings(metadata: Any) -> dict[str, set[str]]:
+    """The encodings that each column of text uses."""
+    encodings: dict[str, set[str]] = {}
+    for at, column in enumerate(metadata.schema):
+        if column.physical_type == "BYTE_ARRAY":
+            groups = map(metadata.row_group, range(metadata.num_row_groups))
+            encodings[column.path] = {name for each in groups for name in each.column(at).encodings}
+    return encodings
+
+
+def _gathered(batches: Iterator[Any], rows: int, meter: Meter) -> Iterator[Any]:
+    """Join small batches. Text stored by shared prefixes shows its size only once it is read."""
+    parts, count, size = [], 0, 0
+    for batch in batches:
+        parts.append(batch)
+        count, size = count + batch.num_rows, size + batch.nbytes
+        limit_buffer(meter, size, "the text of one block of rows")
+        if count >= rows or size > 16 * MB:
+            yield pa.concat_batches(parts)
+            parts, count, size = [], 0, 0
+    if parts:
+        yield pa.concat_batches(parts)
 
 
 def _admit_parquet(metadata: Any, meter: Meter) -> None:
@@ -116,7 +150,9 @@ def _table(batch: Any, declared: frozenset[str], meter: Meter) -> Table:
     if set(batch.schema.types) == {pa.float64()}:
         matrix = np.array([column.to_numpy(zero_copy_only=False) for column in batch.columns]).T
         return Table(names, matrix, categorical=declared)
-    columns = {str(at): _series(column) for at, column in enumerate(batch.columns)}
+    columns = {
+        str(at): series_from(batch.column(at), field) for at, field in enumerate(batch.schema)
+    }
     # Many rows can point at one long text, and reading them copies it for each.
     texts = (
         each.cast(pl.Binary) for each in columns.values() if each.dtype in (pl.String, pl.Binary)
@@ -129,12 +165,6 @@ def _table(batch: Any, declared: frozenset[str], meter: Meter) -> Table:
     return Table(names, cells_of_frame(pl.DataFrame(columns)), categorical=declared)
 
 
-def _series(column: Any) -> pl.Series:
-    if pa.types.is_dictionary(column.type):
-        return pl.Series(column.dictionary).gather(pl.Series(column.indices))
-    return pl.Series(column)
-
-
 @contextmanager
 def _translated(form: str) -> Iterator[None]:
     try:
@@ -145,7 +175,7 @@ def _translated(form: str) -> Iterator[None]:
         pl.exceptions.PanicException,
         OSError,
         ValueError,
-        IndexError,
+        LookupError,
         OverflowError,
         struct.error,
     ):

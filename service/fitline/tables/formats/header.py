@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
-from fitline.errors import Refusal
-from fitline.tables.cells.numbers import is_missing
+from fitline.errors import Notice, Refusal, listing
+from fitline.tables.cells.missing import is_missing
 from fitline.tables.options import Reading
 from fitline.tables.table import default_names, match_key, tidy, unnamed
 
 SAMPLE_ROWS = 60
-_FIGURE = re.compile(r"\s*[-+−$€£]?[0-9.,]*[0-9][-+0-9.,:/eETZ%\s]*")
+_FIGURE = re.compile(r"\s*\(?[-+−$€£]?[0-9.,]*[0-9][-+0-9.,:/eETZ%\s]*\)?")
+_BRACKETED = re.compile(r"[(\[].*[)\]]")
+_UNIT_ROWS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,7 @@ class Header:
     names: tuple[str, ...]
     named: bool
     first_row: int  # Position of the first row of data among the rows given.
+    notices: tuple[Notice, ...] = ()
 
 
 def is_figure(cell: str) -> bool:
@@ -57,13 +60,63 @@ def find_header(rows: Sequence[Sequence[str]], reading: Reading) -> Header:
             return Header(default_names(width), False, top)
     names = _names(rows[top], set(map(match_key, reading.expected)))
     for at, name in enumerate(names):
-        names[at] = name or unnamed(at) + " again" * (unnamed(at) in names)
-    return Header(tuple(names), True, top + 1)
+        if not name:
+            names[at] = f"{unnamed(at)} again" if unnamed(at) in names else unnamed(at)
+    units = _unit_rows(rows[top + 1 :], len(names))
+    if not units:
+        return Header(tuple(names), True, top + 1)
+    cells = listing(cell.strip() for row in units for cell in row if cell.strip())
+    notice = Notice(code="units_skipped", message=f"Skipped as units under the header: {cells}.")
+    return Header(tuple(names), True, top + 1 + len(units), (notice,))
+
+
+def _unit_rows(rows: Sequence[Sequence[str]], width: int) -> Sequence[Sequence[str]]:
+    """The first one or two of the rows under a header, if they give its columns' units."""
+    count = 0
+    for row in rows[:_UNIT_ROWS]:
+        if not any(map(str.strip, row)) or any(map(_is_value, row)):
+            break
+        count += 1
+    if not count:
+        return []
+    body = [row for row in rows[count:] if len(row) == width and not is_comment(row)]
+    if not body:
+        return []
+    columns = [{cell.strip() for cell in cells} for cells in zip(*body, strict=True)]
+    while count and not _gives_units(rows[count - 1], columns):
+        count -= 1
+    return rows[:count]
+
+
+def _is_value(cell: str) -> bool:
+    """A 1 is the unit of a pure number, and <5 is a measurement."""
+    cell = cell.strip()
+    return cell.startswith(("<", ">")) or (cell != "1" and is_figure(cell))
+
+
+def _gives_units(row: Sequence[str], columns: Sequence[set[str]]) -> bool:
+    """Whether a row has words above figures, and none of the text that the rows below have."""
+    above_figures: list[str] = []
+    above_text: list[str] = []
+    for cell, below in zip(map(str.strip, row), columns, strict=False):
+        if is_missing(cell) or cell in ("-", "1"):
+            continue
+        if cell in below:
+            return False
+        figures = sum(map(is_figure, below))
+        (above_figures if 2 * figures > len(below) else above_text).append(cell)
+    if len(above_figures) != 1:
+        return len(above_figures) > 1
+    # One word may as well be a slip in a row of data, unless the row holds nothing else.
+    alone = len(row) > 1 and not above_text and "1" not in row
+    return alone or _BRACKETED.fullmatch(above_figures[0]) is not None
 
 
 def _filled(row: Sequence[str]) -> int:
-    count = sum(map(bool, map(str.strip, row)))
-    return count + (0 < count == len(row) - 1 and not row[0].strip())  # An index has no name.
+    count = len(row) - list(map(str.strip, row)).count("")
+    if 0 < count == len(row) - 1 and not row[0].strip():
+        return len(row)  # An index has no name.
+    return count
 
 
 def _only_figures(row: Sequence[str]) -> bool:
@@ -97,7 +150,8 @@ def _naming_row(
         if count > most:
             best, most = position, count
         # A named row ends the search once the rows below it stop looking like preamble.
-        if not is_comment(row) and sum(map(is_figure, row)) > (best is None):
+        figures_allowed = 1 if best is None else 0
+        if not is_comment(row) and sum(map(is_figure, row)) > figures_allowed:
             break
     return best
 

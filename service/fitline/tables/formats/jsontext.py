@@ -12,7 +12,7 @@ from fitline.errors import Malformed, quote
 from fitline.limits import MB, Meter
 
 PIECE_BYTES = MB // 2  # Parsing holds the GIL, so it goes in pieces; and a piece stays in cache.
-_RECORDS_BYTES = 2 * MB  # Their parser releases it.
+_WHOLE_BYTES = 4 * MB  # The most that the fast parser may take in one go.
 _SMALL = 4096
 _ARRAY = re.compile(rb'"\s*:\s*\[\s*(\{)?')
 _RECORDS_END = re.compile(rb"\}\s*\]")
@@ -41,8 +41,7 @@ class Span:
         """Shorter arrays with the same elements. That each one parses proves the cuts right."""
         cut = re.compile({b"[": rb"\]\s*,", b"{": rb'\}\s*,(?=\s*\{\s*")'}.get(self.opener, b","))
         view, start = memoryview(self.text), self.start
-        size = _RECORDS_BYTES if self.opener == b"{" else PIECE_BYTES
-        while found := cut.search(self.text, start + size, self.end):
+        while found := cut.search(self.text, start + PIECE_BYTES, self.end):
             yield b"".join((b"[", view[start : found.end() - 1], b"]"))
             start = found.end()
         if start > self.start and not self.text[start : self.end].strip():
@@ -119,7 +118,7 @@ def parse_piece(text: bytes, meter: Meter) -> Any:
 
 def parse(text: bytes, meter: Meter) -> Any:
     """Python objects. Bare NaN and Infinity are taken, as Python's own writer emits them."""
-    if len(text) <= 2 * _RECORDS_BYTES:
+    if len(text) <= _WHOLE_BYTES:
         try:
             return orjson.loads(text)
         except orjson.JSONDecodeError:
@@ -137,7 +136,7 @@ def parse(text: bytes, meter: Meter) -> Any:
         document = json.loads(
             text,
             parse_float=lambda digits: float(digits),
-            parse_int=lambda digits: int(digits) if len(digits) < 19 else float(digits),
+            parse_int=_integer,
             object_hook=lambda members: members,
         )
         if b"\\ud" in text or b"\\uD" in text:
@@ -158,6 +157,13 @@ def parse(text: bytes, meter: Meter) -> Any:
             "malformed_json", "The JSON holds text that is not Unicode. Save it as UTF-8."
         ) from None
     return document
+
+
+def _integer(digits: str) -> int | float:
+    """A whole number as orjson reads it: exact if it fits in 64 bits."""
+    if len(digits) <= 20 and -(2**63) <= (value := int(digits)) < 2**64:
+        return value
+    return float(digits)
 
 
 def _count_values(text: bytes) -> int:

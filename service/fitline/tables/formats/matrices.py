@@ -1,5 +1,6 @@
-"""JSON arrays of numbers: `X`, `y` and the columns of a table."""
+"""JSON arrays of numbers: `X`, `y` and `sample_weight`, read with no object for each cell."""
 
+import math
 import threading
 from collections.abc import Sequence
 from itertools import chain
@@ -13,13 +14,12 @@ from fitline.limits import Meter
 from fitline.tables.formats.jsontext import (
     PIECE_BYTES,
     Span,
-    Uncut,
     depth_of,
     limit_nesting,
     parse_piece,
 )
 from fitline.tables.streams import count_byte
-from fitline.tables.table import Cells, cells_of
+from fitline.tables.table import Cells, are_exact, cells_of, joined
 
 try:
     import simdjson
@@ -35,29 +35,44 @@ def read_matrix(value: Span | list[Any], pointer: str, meter: Meter) -> Matrix:
     """A list of numbers, or of rows of one length. A refusal names the first row that differs."""
     if isinstance(value, list):
         return _from_lists(value, pointer, meter, 0, None)
-    parts: list[Floats] = []
-    rows = 0
+    parts: list[Matrix] = []
+    rows, shape = 0, None
     for piece in value.pieces():
-        meter.hold("numbers", 16 * sum(part.size for part in parts))
+        meter.hold("numbers", 16 * rows * math.prod(shape or ()))
         meter.check()
-        shape = parts[0].shape[1:] if parts else None
-        part: Matrix | None = _from_text(piece) if simdjson else None
-        if not isinstance(part, np.ndarray) or shape not in (None, part.shape[1:]):
-            part = _from_lists(parse_piece(piece, meter), pointer, meter, rows, shape)
-        if isinstance(part, tuple):
-            raise Uncut
-        parts.append(part)
-        rows += len(part)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        numbers = plain_numbers(piece)
+        if numbers is not None and shape in (None, numbers.shape[1:]):
+            parts.append(numbers)
+            rows, shape = rows + len(numbers), numbers.shape[1:]
+        else:
+            lists = parse_piece(piece, meter)
+            parts.append(_from_lists(lists, pointer, meter, rows, shape))
+            rows, shape = rows + len(lists), _row_shape(lists)
+    matrices = [part for part in parts if isinstance(part, np.ndarray)]
+    if len(matrices) == len(parts):
+        return matrices[0] if len(matrices) == 1 else np.concatenate(matrices)
+    return tuple(map(joined, zip(*map(_columns, parts), strict=True)))
 
 
-def _from_text(piece: bytes) -> Floats | None:
-    """None unless the piece is plain numbers in a rectangle."""
+def _columns(matrix: Matrix) -> tuple[Cells, ...]:
+    return matrix if isinstance(matrix, tuple) else tuple(matrix.reshape(len(matrix), -1).T)
+
+
+def _row_shape(rows: list[Any]) -> tuple[int, ...]:
+    return (len(rows[0]),) if rows and type(rows[0]) is list else ()
+
+
+def plain_numbers(piece: bytes) -> Floats | None:
+    """Read a JSON array at speed; None unless it is a rectangle of numbers that doubles hold."""
+    if simdjson is None:
+        return None
     try:
         if not hasattr(_thread, "parser"):  # It keeps its buffers, which spares page faults.
             _thread.parser = simdjson.Parser(8 * PIECE_BYTES)
         rows = _thread.parser.parse(piece)
         values = np.frombuffer(rows.as_buffer(of_type="d"))
+        if not are_exact(values):
+            return None
         # as_buffer flattens any nesting, so the brackets must be those of the rows alone.
         lists = count_byte(piece, "[") - 1
         if not lists:
@@ -73,7 +88,7 @@ def _from_lists(
     rows: list[Any], pointer: str, meter: Meter, start: int, shape: tuple[int, ...] | None
 ) -> Matrix:
     if shape is None:
-        shape = (len(rows[0]),) if rows and type(rows[0]) is list else ()
+        shape = _row_shape(rows)
     if shape:
         if len(rows) > 1 or start:
             _check_lengths(rows, pointer, start, shape[0])
@@ -81,11 +96,18 @@ def _from_lists(
     else:
         kinds = set(map(type, rows))
     if kinds <= _NUMBERS:
-        return np.array(rows, dtype=np.float64)
+        numbers = np.array(rows, dtype=np.float64)
+        if int not in kinds or are_exact(numbers):
+            return numbers
     if list in kinds or dict in kinds:
         limit_nesting(meter, depth_of(rows) + 1)
         raise _nested(rows if shape else [[cell] for cell in rows], pointer, start, bool(shape))
-    return tuple(map(cells_of, zip(*rows, strict=True))) if shape else (cells_of(rows),)
+    return tuple(map(_column, zip(*rows, strict=True))) if shape else (_column(rows),)
+
+
+def _column(values: Sequence[Any]) -> Cells:
+    """In an array, true and false are 1 and 0, whatever stands beside them."""
+    return cells_of([int(value) if type(value) is bool else value for value in values])
 
 
 def _check_lengths(rows: list[Any], pointer: str, start: int, width: int) -> None:
