@@ -5,9 +5,10 @@ import numpy as np
 from fitline.fitting.append import append, read_new_rows
 from fitline.fitting.train import train
 from fitline.limits import Meter
-from fitline.model.predict import Predictor
+from fitline.model.predict import Interval, Predictor
 from fitline.options import FitOptions
-from fitline.tables.options import ReadOptions
+from fitline.tables.options import Reading, ReadOptions
+from fitline.tables.reader import open_data
 from fitline.tables.shards import OneShard
 from fitline.tables.table import Table, default_names
 
@@ -36,8 +37,38 @@ def add_rows(model, x, y, weights=None):
 
 
 def predict(model, x, interval=None):
-    result = Predictor(model.model, ReadOptions(), interval)(table(x))
+    result = Predictor(model.model, ReadOptions(), interval and Interval(interval))(table(x))
     return result if interval else result["predictions"]
+
+
+def blocks_of(frame, block=None):
+    """A pandas frame as the reader gives its Parquet file."""
+    tables = open_data([frame.to_parquet(index=False)], Reading())
+    step = block or len(frame)
+    return [each.slice(first, step) for each in tables for first in range(0, len(each), step)]
+
+
+def fit_frame(frame, block=None, **options):
+    return train(OneShard(blocks_of(frame, block)), FitOptions(**options))
+
+
+def add_frame(model, frame):
+    new_rows = read_new_rows(model, OneShard(blocks_of(frame)), ReadOptions(), Meter())
+    return append(model, new_rows, Meter())
+
+
+def predict_frame(model, frame, *interval):
+    predictor = Predictor(model.model, ReadOptions(), Interval(*interval) if interval else None)
+    result = predictor(*blocks_of(frame))
+    return result if interval else result["predictions"]
+
+
+def by_term(model):
+    """Each term's coefficient and inference; of a model or of a reply."""
+    report = getattr(model, "report", model)
+    entries = zip(report["coefficients"], report["inference"]["coefficients"], strict=True)
+    figures = ({"coefficient": coefficient, **inference} for coefficient, inference in entries)
+    return dict(zip(report["terms"], figures, strict=True))
 
 
 def parameters(model):

@@ -22,7 +22,7 @@ class Limits(BaseModel):
     max_nesting: int = Field(16, ge=8, le=200, description="Levels of nesting in JSON.")
     max_columns: int = Field(10_000, gt=0, description="Columns in a table.")
     max_terms: int = Field(2_500, gt=0, description="Terms in a model.")
-    max_levels: int = Field(1_000, gt=0, description="Levels of one category.")
+    max_levels: int = Field(100_000, gt=0, description="Levels of one category.")
     max_iterations: int = Field(1_000_000, gt=0, description="Largest `num_iterations`.")
     max_work: float = Field(1e13, gt=0, description="Estimated multiplications in one fit.")
 

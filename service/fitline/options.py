@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 MAX_DEGREE = 30
+MAX_FORMULA_LENGTH = 100_000
 Names = Annotated[list[str], Field(max_length=100_000)]
 
 
@@ -16,6 +17,12 @@ class FitOptions(BaseModel):
         None, min_length=1, description="The columns to predict from; by default all usable ones."
     )
     exclude: Names = Field([], description="Columns to leave out of the default features.")
+    formula: str | None = Field(
+        None,
+        min_length=1,
+        description="The target and the terms, such as log(price) ~ size*zone. It stands in for "
+        "target, features, degree and interactions.",
+    )
     weight_column: str | None = Field(None, description="The column of row weights.")
     categorical: Names = Field([], description="Further columns to read as categories.")
     missing: Literal["auto", "drop", "mean", "indicator", "error"] = Field(
@@ -52,8 +59,20 @@ class FitOptions(BaseModel):
     test_size: float = Field(0.0, ge=0, lt=1, description="Share of rows held out.")
     cv: int | None = Field(None, ge=2, le=1000, description="Number of cross-validation folds.")
     shuffle: bool = Field(True, description="Hold out random rows, not the last ones.")
+    order_by: str | None = Field(
+        None, description="A date or number. The latest rows are held out, and folds go forward."
+    )
+    cluster: str | None = Field(
+        None, description="A column that groups rows, for clustered errors. No split parts a group."
+    )
+    refit: bool | None = Field(
+        None, description="Train on all rows once the holdout is scored; by default with order_by."
+    )
     seed: int = Field(0, ge=0, lt=2**53, description="Drives splits and a random start.")
 
+    std_errors: Literal["classical", "robust"] = Field(
+        "classical", description="robust (HC3) allows for noise that varies from row to row."
+    )
     confidence: float = Field(0.95, gt=0, lt=1, description="Level of the confidence limits.")
     keep_sample: bool = Field(True, description="Keep a sample of rows with the model, for plots.")
 
@@ -65,6 +84,23 @@ class FitOptions(BaseModel):
                 "momentum, or choose optimizer gd"
             )
         return self
+
+    @model_validator(mode="after")
+    def _formula_says_it_all(self) -> Self:
+        if self.formula and (self.features or self.degree != 1 or self.interactions):
+            raise ValueError(
+                "a formula stands in for features, degree and interactions. Leave those out, and "
+                "write them in it, as in y ~ poly(a, 2) + a:b"
+            )
+        return self
+
+    @property
+    def refits(self) -> bool:
+        return self.order_by is not None if self.refit is None else self.refit
+
+    @property
+    def wants_robust_errors(self) -> bool:
+        return self.std_errors == "robust" or self.cluster is not None
 
     @property
     def method(self) -> Literal["auto", "gd"]:

@@ -96,7 +96,9 @@ def test_a_large_array_that_is_not_json(server, fault):
 
 def test_an_array_inside_a_string_stays_text(server):
     name = f'": [{"1," * 3000}1]'
-    assert server.fit(**LINE, feature_names=[name])["features"] == [name]
+    problem = server.refuse("/fit", **LINE, feature_names=[name])
+    assert problem["code"] == "name_too_long"
+    assert f"{len(name)} characters" in problem["detail"].replace(",", "")
 
 
 @pytest.mark.parametrize(

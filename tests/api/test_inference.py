@@ -184,3 +184,42 @@ def test_keys_and_limits_hold():
         assert (large.status_code, large.json()["code"]) == (413, "limit_exceeded")
         server.http.headers["Authorization"] = f"Bearer {'b' * 24}"
         assert server.http.post(path, json=request()).status_code == 404
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_a_formula_takes_its_raw_columns(server, client, binary):
+    size, hours = X[:, 0] + 1, X[:, 1] + 1
+    days = (np.datetime64("2024-01-01") + 2 * np.arange(40)).astype(str).astype(object)
+    y = hours * size**2 * np.where(np.arange(40) < 16, 1, 3)  # Sixteen of the days are in January.
+    columns = {"size": size, "day": days, "hours": hours}
+    data = {name: values.tolist() for name, values in (columns | {"y": y}).items()}
+    formula = "log(y) ~ log(size) + month(day) + offset(log(hours))"
+    model = server.fit(data=data, formula=formula)["model_id"]
+    inputs = [
+        (each["name"], each["datatype"]) for each in client.get_model_metadata(model)["inputs"]
+    ]
+    assert inputs == [("size", "FP64"), ("day", "BYTES"), ("hours", "FP64")]
+    result = client.infer(model, [tensor(*column, binary) for column in columns.items()])
+    assert result.as_numpy("prediction") == pytest.approx(y)
+
+
+@pytest.mark.parametrize("binary", [True, False])
+@pytest.mark.parametrize("time", ["", "T06:30:00Z"])
+def test_a_target_of_dates_is_answered_in_dates(server, client, binary, time):
+    data = {"x": [1, 2, 3, 5], "due": [f"2024-03-0{day}{time}" for day in (1, 2, 3, 5)]}
+    model = server.fit(data=data, formula="due ~ x")["model_id"]
+    assert client.get_model_metadata(model)["outputs"][0]["datatype"] == "BYTES"
+    wanted = [triton.InferRequestedOutput("prediction", binary_data=binary)]
+    result = client.infer(model, [tensor("x", np.array([32.0, np.nan]))], outputs=wanted)
+    date = f"2024-04-01{time}"
+    assert result.as_numpy("prediction").tolist() == (
+        [date.encode(), b""] if binary else [date, None]
+    )
+
+
+def test_an_interval_for_the_mean(server, client):
+    asked = {"interval": 0.9, "interval_for": "mean"}
+    inputs = [tensor(*column) for column in COLUMNS.items()]
+    lower = client.infer("v2-mixed", inputs, parameters=asked).as_numpy("lower")
+    assert lower == pytest.approx(server.predict("v2-mixed", data=DATA, **asked)["lower"])
+    assert (lower > server.predict("v2-mixed", data=DATA, interval=0.9)["lower"]).all()

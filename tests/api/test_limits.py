@@ -98,7 +98,7 @@ def wide_csv():
 
 
 def many_levels():
-    return b"y,zone\n" + b"".join(b"%d,z%d\n" % (n, n % 1500) for n in range(30_000))
+    return b"y,zone\n" + b"".join(b"%d,z%d\n" % (n, n // 3) for n in range(310_000))
 
 
 BYTES = "max_body_bytes|max_buffered_bytes"

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 from tests.cli.commands import finish, run, run_json, start
 from tests.servers import free_port, wait_until
@@ -158,3 +158,90 @@ def test_a_missing_scheduler_or_extra_is_explained(server, shards, tmp_path):
     (tmp_path / "distributed.py").write_text("raise ImportError")
     without = {"PYTHONPATH": str(tmp_path)}
     assert "fitline[cluster]" in run(server, *command, env=without, status=1)[1]
+
+
+@pytest.fixture(scope="module")
+def panel():
+    """Days out of order, and 1,200 shops that each have rows in several files."""
+    draw, rows = np.random.default_rng(1), 6000
+    shop, day = draw.permutation(rows) % 1200, draw.integers(0, 700, rows)
+    price, brand = draw.uniform(1, 5, rows), draw.choice(["own", "plain", "rich"], rows)
+    level = draw.normal(size=1200)[shop] - np.log(price) * (1 + (brand == "own")) + day / 900
+    return pl.DataFrame(
+        {
+            "day": np.datetime64("2023-01-01") + day,
+            "shop": shop,
+            "price": price,
+            "brand": brand,
+            "hours": draw.uniform(4, 12, rows),
+            "sales": np.exp(level + draw.normal(size=rows) * price / 9),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def panel_shards(panel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("panel")
+    for number, part in enumerate(panel.iter_slices(1700)):
+        (part.write_parquet if number % 2 else part.write_csv)(folder / f"part{number}")
+    return f"{folder}/part*"
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    with LocalCluster(
+        host="127.0.0.1",
+        n_workers=2,
+        threads_per_worker=1,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+def as_flags(options):
+    flags = {f"--{name.replace('_', '-')}": value for name, value in options.items()}
+    return [flag if value is True else f"{flag}={value}" for flag, value in flags.items()]
+
+
+SEASONAL = "log(sales) ~ C(brand, ref='rich')*log(price) + day + month(day) + offset(log(hours))"
+FORMULA_FITS = {
+    "forward": {"formula": SEASONAL, "order_by": "day", "test_size": 0.2, "cv": 3},
+    "clustered": {"formula": SEASONAL, "cluster": "shop", "test_size": 0.2, "cv": 3},
+    "robust": {"formula": SEASONAL, "std_errors": "robust", "test_size": 0.2, "refit": True},
+    "many levels": {"formula": "log(sales) ~ log(price) + brand + C(shop)", "cluster": "shop"},
+    "date target": {"formula": "day ~ .", "exclude": "shop"},
+}
+
+
+@pytest.mark.parametrize("options", FORMULA_FITS.values(), ids=FORMULA_FITS)
+def test_a_formula_fits_the_same_on_a_cluster(server, panel, panel_shards, scheduler, options):
+    expected = upload(server, panel, **options)
+    model = run_json(server, "fit", panel_shards, *as_flags(options), "--scheduler", scheduler)
+    assert_same(model, expected)
+    for key in ("formula", "references", "columns"):
+        assert model[key] == expected[key]
+    assert model["effects"] == list(map(pytest.approx, expected["effects"]))
+    estimates = expected["inference"]["coefficients"]
+    assert model["inference"]["coefficients"] == list(map(pytest.approx, estimates))
+    rows = panel[:20].write_csv().encode()
+    found, wanted = (server.predict(each, rows, interval=0.9) for each in (model, expected))
+    for key in ("predictions", "lower", "upper"):
+        assert found[key] == pytest.approx(wanted[key])
+
+
+def test_one_file_takes_a_formula_and_gives_an_interval_for_the_mean(server, panel, tmp_path):
+    panel.write_csv(file := tmp_path / "panel.csv")
+    options = FORMULA_FITS["robust"]
+    model = run_json(server, "fit", file, *as_flags(options))
+    assert_same(model, upload(server, panel, **options))
+    asked = {"interval": 0.9, "interval_for": "mean"}
+    found = run_json(server, "predict", model["model_id"], file, *as_flags(asked))
+    assert found["lower"] == server.predict(model, file.read_bytes(), **asked)["lower"]
+
+
+def test_a_mistake_in_a_formula_has_its_place(server, panel_shards):
+    _, err = run(server, "fit", panel_shards, "--formula=sales ~ prise", status=1)
+    assert "character 9" in err
+    assert "Did you mean 'price'?" in err
+    assert "at its end" in run(server, "fit", panel_shards, "--formula=sales ~ log(", status=1)[1]

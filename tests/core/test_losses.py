@@ -1,4 +1,4 @@
-"""Training takes any loss that says how to reweight the rows."""
+"""Training takes any loss that says how to to_working_rows the rows."""
 
 from dataclasses import replace
 

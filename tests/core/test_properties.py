@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fitline.passes.splits import Split
+from fitline.passes.splits import Shuffled
 from tests.fitting import add_rows, codes, fit, parameters, predict, problem
 
 seeds = st.integers(0, 10**6)
@@ -128,7 +128,7 @@ def test_one_row_equals_the_same_row_in_a_batch(seed, options):
 
 @given(seed=seeds, percent=st.integers(1, 99), folds=st.integers(2, 9), cut=st.integers(0, 1000))
 def test_splits_are_even_and_do_not_depend_on_blocks(seed, percent, folds, cut):
-    split = Split(Fraction(percent, 100), folds, seed)
+    split = Shuffled(Fraction(percent, 100), folds, seed)
     parts = split.parts(0, 1000)
     counts = np.bincount(parts, minlength=folds + 1)
     assert counts[-1] == 10 * percent

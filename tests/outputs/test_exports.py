@@ -1,9 +1,12 @@
 """The exports, run by the programs they are for, against /predict."""
 
+import itertools
+import random
+import re
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta, timezone
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
 
 import duckdb
 import numpy as np
@@ -13,136 +16,11 @@ import psycopg
 import pytest
 
 from fitline.outputs.sql_syntax import look_up_level, read_date
+from tests.outputs.export_cases import CASES, DAYS, DOUBLE, choice, normal
 from tests.outputs.mysql import MySql
 from tests.servers import Server
 
-ROWS = 120
-DOUBLE = "DOUBLE PRECISION"
 SQL_ERRORS = (sqlite3.Error, psycopg.Error, duckdb.Error)
-AWKWARD = [
-    "it's",
-    'say "hi"',
-    "back\\slash",
-    "\\'); DROP TABLE t; --",
-    "100%",
-    "Évry",
-    "北京",
-    "?x",
-]
-
-
-@dataclass
-class Case:
-    """`columns` has each one's SQL type and training values; `extra`, more rows to predict."""
-
-    columns: dict
-    options: dict = field(default_factory=dict)
-    extra: dict = field(default_factory=dict)
-    nulls: int = 0
-
-
-def normal(seed, mean=0.0, spread=1.0):
-    return np.random.default_rng(seed).normal(mean, spread, ROWS).tolist()
-
-
-def choice(seed, values):
-    return [values[at] for at in np.random.default_rng(seed).integers(len(values), size=ROWS)]
-
-
-def holes(values, step):
-    return [None if row % step == 1 else value for row, value in enumerate(values)]
-
-
-DAYS = [date(1899, 12, 30) + timedelta(607 * row) for row in range(ROWS)]
-STAMPS = [
-    datetime(2024, 2, 27, tzinfo=timezone(timedelta(minutes=minutes))) + timedelta(hours=1.37 * row)
-    for row, minutes in enumerate(choice(0, [0, 330, -210, 60]))
-]
-CASES = {
-    "cubic in years": Case({"year": ("INTEGER", list(range(1905, 2025)))}, {"degree": 3}),
-    "large integers": Case(
-        {"a": ("INTEGER", choice(1, range(2 * 10**9, 2 * 10**9 + 99))), "b": (DOUBLE, normal(2))},
-        {"degree": 3, "interactions": True},
-        {"a": [None, 1], "b": [1.0, None]},
-        nulls=2,
-    ),
-    "no intercept": Case({"a": (DOUBLE, normal(1, -50))}, {"fit_intercept": False, "degree": 2}),
-    "a weight of zero": Case(
-        {"a": (DOUBLE, normal(1))}, {"alpha": 1e6, "l1_ratio": 1}, {"a": [None]}, nulls=1
-    ),
-    "awkward text": Case(
-        {'a "b" \\ c': (DOUBLE, normal(1)), "it's; --": ("TEXT", choice(2, AWKWARD))},
-        extra={'a "b" \\ c': [0.5] * 4, "it's; --": ["IT'S", "ÉVRY", "unseen", None]},
-        nulls=2,
-    ),
-    "names like comments": Case(
-        {
-            name: (DOUBLE, normal(at))
-            for at, name in enumerate(["a */", "/* b", "[c]", "d --", "e/"])
-        }
-    ),
-    "names that the graph uses": Case(
-        {"prediction": (DOUBLE, normal(1)), "t0": ("TEXT", choice(2, ["İzmir", "Izmir", "ısı"]))}
-    ),
-    "categories alone": Case(
-        {
-            "floor": ("INTEGER", choice(1, [-1, 2, 10])),
-            "grade": (DOUBLE, choice(2, [1.0, 2.5, 3.0])),
-            "lift": ("BOOLEAN", choice(3, [True, False])),
-            "town": ("TEXT", ["Rome"] * ROWS),
-        },
-        {"categorical": ["floor", "grade", "lift", "town"]},
-        {"floor": [3, 2], "grade": [1.0, 1.0], "lift": [True, True], "town": ["Rome", "Oslo"]},
-        nulls=2,
-    ),
-    "flags": Case(
-        {"lift": ("BOOLEAN", choice(1, [True, False])), "pool": ("INTEGER", choice(2, [0, 1]))},
-        {"interactions": True},
-        {"lift": [True, None], "pool": [-3, 1]},
-        nulls=1,
-    ),
-    "filled": Case(
-        {
-            "a": (DOUBLE, holes(normal(1, 30), 7)),
-            "b": ("INTEGER", holes(choice(2, range(9)), 5)),
-            "zone": ("TEXT", holes(choice(3, ["north", "south", "west"]), 4)),
-        },
-        {"missing": "mean", "degree": 2, "interactions": True},
-        {"a": [None, 30.0], "b": [None, 1], "zone": [None, "east"]},
-        nulls=1,
-    ),
-    "indicators": Case(
-        {
-            "a": (DOUBLE, holes(normal(1, 30), 3)),
-            "b": (DOUBLE, normal(2)),
-            "zone": ("TEXT", holes(choice(3, ["north", "south", "west"]), 4)),
-        },
-        {"degree": 2},
-        {"a": [None, 30.0], "b": [None, 1.0], "zone": [None, "east"]},
-        nulls=1,
-    ),
-    "every level": Case(
-        {"zone": ("TEXT", choice(3, ["north", "south", "west"]))}, {"fit_intercept": False}
-    ),
-    "straightened": Case(
-        {"a": (DOUBLE, np.linspace(0, 2, ROWS).tolist()), "b": (DOUBLE, holes(normal(2), 9))},
-        {"degree": "auto", "interactions": True, "missing": "mean"},
-        {"a": [-9.0, -1.0, 2.5, 40.0], "b": [0.0, None, 7.0, -99.0]},
-    ),
-    "a category with no level": Case(
-        {"a": (DOUBLE, normal(1)), "zone": ("TEXT", [None] * ROWS)},
-        {"missing": "mean", "categorical": ["zone"]},
-        {"a": [1.0], "zone": ["east"]},
-        nulls=1,
-    ),
-    "dates": Case({"day": ("DATE", [*map(str, DAYS)])}, {"degree": 2}, {"day": [None]}, nulls=1),
-    "timestamps": Case({"at": ("TIMESTAMPTZ", [stamp.isoformat() for stamp in STAMPS])}),
-    "times": Case({"at": ("TIME", [str(stamp.time()) for stamp in STAMPS])}),
-    "1,325 terms": Case(
-        {f"c{at}": (DOUBLE, normal(at)) for at in range(50)},
-        {"degree": 2, "interactions": True, "alpha": 1},
-    ),
-}
 
 
 @dataclass
@@ -160,8 +38,13 @@ class Fitted:
 def fitted(request, server):
     case = CASES[request.param]
     data = {name: values for name, (_, values) in case.columns.items()}
-    y = (np.linspace(-3, 9, ROWS) ** 3 + normal(99, 0, 40)).tolist()
-    model = server.fit(data=data | {"y": y}, target="y", features=list(data), **case.options)
+    rows = len(next(iter(data.values())))
+    y = np.linspace(-3, 9, rows) ** 3 + np.random.default_rng(99).normal(0, 40, rows)
+    if "formula" in case.options:
+        model = server.fit(data=data | {"y": (y + 200).tolist()}, **case.options)
+    else:
+        options = {"target": "y", "features": list(data), **case.options}
+        model = server.fit(data=data | {"y": y.tolist()}, **options)
     data = {name: values + case.extra.get(name, []) for name, values in data.items()}
     expected = server.predict(model, data=data)["predictions"]
     assert expected.count(None) == case.nulls
@@ -242,9 +125,22 @@ def test_postgresql_predicts_the_same(server, postgres, fitted, settings):
         fitted.check(select(connection, "%s", expression, fitted.types, fitted.data))
 
 
+def compact_as_days(number):
+    digits = str(number).removesuffix(".0")
+    if not re.fullmatch(r"(19|20)(\d\d){2,6}", digits):
+        return None
+    try:
+        stamp = datetime.strptime(digits + "01000000"[len(digits) - 6 :], "%Y%m%d%H%M%S")
+    except ValueError:
+        return None
+    return stamp.replace(tzinfo=UTC).timestamp() / 86400
+
+
 def as_number(value, kind):
     if value is None or kind == "number":
         return value
+    if not isinstance(value, str):
+        return compact_as_days(value)
     stamp = datetime.fromisoformat(value if kind == "date" else f"1970-01-01 {value}")
     seconds = stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp()
     return seconds / (86400 if kind == "date" else 3600)
@@ -260,11 +156,40 @@ def test_onnxruntime_predicts_the_same(server, fitted):
         else np.array([as_number(value, kinds[name]) for value in values], float)
         for name, values in fitted.data.items()
     }
-    if "category" not in kinds.values():
-        feed = {"X": np.column_stack(list(feed.values()))}
+    if all(values.dtype == float for values in feed.values()):
+        feed = {"X": np.column_stack([feed[name] for name in fitted.model["features"]])}
     (values,) = onnxruntime.InferenceSession(content).run(None, feed)
     assert values.dtype == np.float64
     fitted.check(values)
+
+
+def random_arithmetic(draw, depth):
+    """Positive where `a` and `b` are, and undefined for many other values."""
+    if depth == 0:
+        return draw.choice(["a", "b"])
+    forms = ("({} + {})", "({} * {})", "({} / {})", "({})^-1", "({})^1.5", "(1 + ({} > {}))")
+    forms += ("sqrt({})", "log1p({})", "(1 + abs(log({})))", "(1 + log10({})^2)", "exp(-{})")
+    left, right = random_arithmetic(draw, depth - 1), random_arithmetic(draw, draw.randrange(depth))
+    return draw.choice(forms).format(left, right)
+
+
+def test_random_formulas_predict_the_same(server, run):
+    draw = random.Random(0)
+    data = {name: [draw.uniform(1.1, 3) for _ in range(30)] for name in "aby"}
+    pairs = list(itertools.product([-2.3, -1.0, 0.0, 0.4, 1.0, 7.1, None], repeat=2))
+    rows = {"a": [a for a, _ in pairs], "b": [b for _, b in pairs]}
+    for _ in range(25):
+        formula = f"y ~ a + b + I({random_arithmetic(draw, 3)})"
+        model = server.fit(data=data, formula=formula, alpha=0.01)
+        expected = np.array(server.predict(model, data=rows)["predictions"], float)
+        session = onnxruntime.InferenceSession(export(server, model, "onnx").content)
+        for values in (
+            run(export(server, model, "sql").text, dict.fromkeys(rows, DOUBLE), rows),
+            session.run(None, {"X": np.array(pairs, float)})[0],
+        ):
+            np.testing.assert_allclose(
+                np.array(values, float), expected, 1e-9, 1e-9, err_msg=formula
+            )
 
 
 def test_the_json_form_predicts_identically(server, fitted):
@@ -311,9 +236,9 @@ def test_sql_counts_days_as_the_calendar_does(run):
 
 
 def test_sql_keeps_apart_levels_that_differ_in_case_alone(run):
-    expression = look_up_level("code", {"aB3": 1.0, "Ab3": 2.0, "É": 3.0, "é": 4.0})
-    cells = ["aB3", " Ab3", "É", "é", "ab3"]
-    assert run(expression, {"code": "TEXT"}, {"code": cells}) == [1, 2, 3, 4, None]
+    expression = look_up_level("code", {"aB3": 1.0, "Ab3": 2.0, "É": 3.0, "é": 4.0}, {"West": 5.0})
+    cells = ["aB3", " Ab3", "É", "é", "ab3", "wEST"]
+    assert run(expression, {"code": "TEXT"}, {"code": cells}) == [1, 2, 3, 4, None, 5]
 
 
 @pytest.mark.parametrize(
@@ -353,6 +278,42 @@ def test_sql_is_refused_if_an_absent_column_would_pass_for_a_level(server):
     model = server.fit(data={"a*": choice(1, ["a*", "b"]), "y": normal(2)}, target="y")
     response = server.http.get(f"/models/{model['model_id']}/export.sql")
     assert (response.status_code, response.json()["code"]) == (422, "not_exportable")
+
+
+@pytest.mark.parametrize("suffix", ["sql", "onnx"])
+def test_levels_that_rest_on_a_last_digit_are_refused(server, suffix):
+    data = {"dose": choice(1, [1, 3, 7]), "y": normal(2)}
+    model = server.fit(data=data, formula="y ~ C(log(dose))")
+    response = server.http.get(f"/models/{model['model_id']}/export.{suffix}")
+    assert (response.status_code, response.json()["code"]) == (422, "not_exportable")
+    assert "C(log(dose))" in response.json()["detail"]
+
+
+def test_sql_without_functions_has_no_subquery(server):
+    """A generated column may hold none."""
+    data = {"day": [*map(str, DAYS)], "zone": choice(1, ["north", "south"]), "a": normal(2)}
+    model = server.fit(data=data | {"y": normal(3)}, target="y", degree=3, interactions=True)
+    assert "SELECT" not in export(server, model, "sql").text
+
+
+def in_onnxruntime(server, model, numbers):
+    session = onnxruntime.InferenceSession(export(server, model, "onnx").content)
+    return session.run(None, {"X": np.array(numbers, float)[:, None]})[0].tolist()
+
+
+def test_a_percentage_goes_in_as_percent_points(server):
+    model = server.fit(data={"rate": ["10%", "20%", "40%"], "y": [21, 41, 81]}, target="y")
+    expression = export(server, model, "sql").text
+    assert in_sqlite(expression, {"rate": DOUBLE}, {"rate": [12.5]}) == pytest.approx([26])
+    assert in_onnxruntime(server, model, [12.5]) == pytest.approx([26])
+
+
+def test_a_date_comes_out_as_days(server):
+    data = {"week": [0, 1, 3], "due": ["1970-01-11", "1970-01-18", "1970-02-01"]}
+    model = server.fit(data=data, target="due")
+    expression = export(server, model, "sql").text
+    assert in_sqlite(expression, {"week": DOUBLE}, {"week": [2]}) == pytest.approx([24])
+    assert in_onnxruntime(server, model, [2]) == pytest.approx([24])
 
 
 def test_onnx_without_its_extra_names_the_extra(tmp_path):

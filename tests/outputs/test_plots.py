@@ -4,12 +4,13 @@ from datetime import date, timedelta
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
 from fitline.outputs.plots import cost, fonts, render, rows
 from fitline.outputs.plots.canvas import drawing
-from tests.fitting import fit, problem
+from tests.fitting import fit, fit_frame, problem
 from tests.servers import ROOT, Server, need
 
 PLOTS = ("cost", "predicted", "fit", "residuals")
@@ -256,3 +257,71 @@ def test_plots_need_no_writable_home(tmp_path):
     folders = ("HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
     with Server(env=dict.fromkeys(folders, str(home)) | {"MPLCONFIGDIR": ""}) as server:
         assert get(server, server.fit(X=[1, 2], y=[3, 5]), "fit.png").status_code == 200
+
+
+@pytest.fixture(scope="module")
+def visits():
+    random = np.random.default_rng(4)
+    x, hours = random.uniform(1, 5, (2, 120))
+    kind, noise = np.tile(["_a", "b", "b"], 40), random.normal(size=120)
+    day = pd.to_datetime(np.tile(["2023-01-15", "2023-07-15"], 60))
+    y = hours * np.exp(x * np.where(kind == "b", 0.9, -0.3) + noise / 3)
+    shop = np.arange(120) % 8
+    return pd.DataFrame({"x": x, "hours": hours, "kind": kind, "day": day, "shop": shop, "y": y})
+
+
+def test_each_level_of_a_crossed_category_has_its_own_curve(visits):
+    _, axes = drawn(rows.draw_fit, fit_frame(visits, formula="y ~ kind*x"), "x")
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["_a", "b"]
+    pairs = zip(visits.groupby("kind"), axes.lines[::2], axes.lines[1::2], strict=True)
+    for (_, own), dots, curve in pairs:
+        np.testing.assert_allclose(dots.get_xydata(), own[["x", "y"]], atol=1e-9)
+        grid, fitted = curve.get_xydata().T
+        np.testing.assert_allclose(fitted, np.polyval(np.polyfit(own.x, own.y, 1), grid))
+
+
+def test_a_log_target_keeps_its_residuals_on_the_log_scale(visits):
+    model = fit_frame(visits, formula="log(y) ~ x + offset(log(hours))")
+    rate = np.log(visits.y / visits.hours)
+    line = np.polyval(np.polyfit(visits.x, rate, 1), visits.x)
+    lines, _ = drawn(rows.draw_residuals, model)
+    np.testing.assert_allclose(lines["training"], [line + np.log(visits.hours), rate - line])
+    lines, _ = drawn(rows.draw_fit, model, "x")
+    typical_hours = np.sort(visits.hours)[59]
+    np.testing.assert_allclose(lines["training"], [visits.x, np.exp(rate) * typical_hours])
+
+
+def test_the_typical_date_is_in_a_month_that_the_model_knows(visits):
+    lines, _ = drawn(rows.draw_fit, fit_frame(visits, formula="y ~ x + month(day)"), "x")
+    assert np.isfinite(lines["model"]).all()
+
+
+def test_a_refit_counts_each_row_once(server, visits):
+    model = server.fit(visits.to_csv().encode(), formula="y ~ x", order_by="x", test_size=0.25)
+    assert "120 rows" in texts(get(server, model, "fit.svg"))
+
+
+@pytest.mark.parametrize(("slope", "label"), [(0.1, "shop (top 15 of 1,500)"), (9, "x")])
+def test_a_large_category_is_weighed_against_the_other_features(server, slope, label):
+    random = np.random.default_rng(5)
+    shop, x = np.arange(4500) % 1500, random.normal(size=4500)
+    data = {"shop": shop.tolist(), "x": x.tolist(), "y": (shop % 5 + slope * x).tolist()}
+    model = server.fit(data=data, formula="y ~ C(shop) + x")
+    assert label in texts(get(server, model, "fit.svg"))
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "sqrt(y) ~ kind*C(shop) + I(x > 3)",
+        "log1p(y) ~ C(shop)*log(x/hours) - 1",
+        "y ~ I(kind == 'b'):x + weekday(day):hours",
+        "day ~ x + offset(hours)",
+    ],
+)
+def test_a_formula_can_be_drawn_along_each_of_its_columns(server, visits, formula):
+    model = server.fit(visits.to_csv().encode(), formula=formula, test_size=0.2)
+    for plot in PLOTS:
+        assert texts(get(server, model, f"{plot}.svg"))
+    for feature in model["features"]:
+        assert feature in texts(get(server, model, "fit.svg", feature=feature))

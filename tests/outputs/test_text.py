@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 
 PLAIN = {"Accept": "text/plain"}
 RANDOM = np.random.default_rng(0)
@@ -63,3 +65,48 @@ def test_a_date_has_its_unit_stated(server):
     content = "day,y\n2024-01-01,1\n2024-01-05,3\n2024-02-01,2\n"
     text = server.http.post("/fit?target=y", content=content, headers=PLAIN).text
     assert "day is in days since 1970-01-01 UTC." in text
+
+
+def formula_summary(server, frame, formula, **options):
+    query = {"formula": formula, **options}
+    response = server.http.post("/fit", params=query, content=frame.to_csv(), headers=PLAIN)
+    return response.raise_for_status().text
+
+
+@pytest.fixture(scope="module")
+def trial():
+    arm = np.tile(["high", "low", "placebo"], 10)
+    return pd.DataFrame({"arm": arm, "x": X[:, 0], "ward": np.arange(30) % 7, "y": np.exp(Y)})
+
+
+def test_a_formula_has_its_reference_its_scale_and_its_joint_tests(server, trial):
+    text = formula_summary(server, trial, "log(y) ~ C(arm, ref='placebo') + x")
+    assert "The reference level of arm is placebo." in text
+    assert "on the log scale" in text
+    joint = {row.split()[0]: row.split()[2] for row in text.split("\n\n")[3].splitlines()}
+    anova = sm.stats.anova_lm(smf.ols("np.log(y) ~ arm + x", trial).fit(), typ=2)
+    assert float(joint["arm"]) == pytest.approx(anova["PR(>F)"]["arm"], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "remark"),
+    [
+        ({}, "Standard errors are classical."),
+        ({"std_errors": "robust"}, "Standard errors are robust (HC3)."),
+        ({"cluster": "ward"}, "Standard errors are clustered by ward, in 7 clusters."),
+        ({"order_by": "x", "test_size": 0.2}, "The holdout is the latest rows by x.\nAfter the"),
+    ],
+)
+def test_the_summary_says_how_errors_and_scores_were_found(server, trial, options, remark):
+    text = formula_summary(server, trial, "y ~ x", **options)
+    assert remark in text
+    assert "scale" not in text
+
+
+def test_the_levels_of_a_large_category_are_counted(server):
+    x = np.random.default_rng(1).normal(size=(2, 3000))
+    frame = pd.DataFrame({"shop": np.arange(3000) % 1500, "x": x[0], "y": x[1]})
+    text = formula_summary(server, frame, "y ~ C(shop) + x")
+    assert [row.split()[0] for row in table(text)[1:-1]] == ["(intercept)", "x"]
+    assert "shop, which has 1,500 levels" in text
+    assert len(text) < 2000

@@ -66,7 +66,10 @@ def upgraded(folder, tmp_path_factory):
 def assert_answers_as_released(server, ref, rows, answers):
     shown = server.http.get(f"/models/{ref}").json()
     for member, value in answers["reply"].items():
-        assert member in ("model_id", "created_at", "name", "version") or shown[member] == value
+        if member == "inference" and value:
+            assert shown[member].items() >= value.items()
+        elif member not in ("model_id", "created_at", "name", "version"):
+            assert shown[member] == value
     predicted = server.predict(ref, data=rows["predicted"], interval=answers["interval"])
     for member in answers["predicted"].keys() & {"predictions", "lower", "upper"}:
         ours, theirs = (np.array(each[member], float) for each in (predicted, answers["predicted"]))

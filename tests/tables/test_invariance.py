@@ -16,8 +16,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fitline.design.inspection import reader_from_all_rows, reader_from_first_rows
+from fitline.design.inspection import plan_from_all_rows, plan_from_first_rows
+from fitline.design.specification import Specification
 from fitline.errors import Misread, Refusal
+from fitline.limits import Limits
 from fitline.options import FitOptions
 from fitline.tables import streams
 from fitline.tables.cells.levels import level_key
@@ -109,7 +111,9 @@ class Parts:
 
 
 def read(inspect, shards):
-    reader = inspect(shards, FitOptions(target="y"), ReadOptions(), "drop")
+    reader = inspect(
+        shards, Specification(FitOptions(target="y", missing="drop"), Limits()), ReadOptions()
+    ).reader
     features, rows = reader.schema.features, []
     for block, _ in (each for tables in shards.shards for each in reader(tables)):
         for x, y in zip(block.x.tolist(), block.y.tolist(), strict=True):
@@ -124,9 +128,9 @@ def outcome(shards):
     """What training gets to see, or the code of its refusal."""
     try:
         try:
-            return read(reader_from_first_rows, shards)
+            return read(plan_from_first_rows, shards)
         except Misread:
-            return read(reader_from_all_rows, shards)
+            return read(plan_from_all_rows, shards)
     except Refusal as refusal:
         return refusal.code
 

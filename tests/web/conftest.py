@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import Server, program
+from tests.web.pages import ready
 
 
 @pytest.fixture(scope="module")
@@ -51,3 +52,8 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def page(visit, server):
+    return ready(visit(f"{server.url}/", permissions=["clipboard-read", "clipboard-write"]))

@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.servers import program
+from tests.web.pages import choose, error_beside, press, ready, send
 
 TAG = "<img src=x onerror=alert(1)>"
 # 价格 = 10 + 2 * TAG + 3 * it's, and 5 more in the east.
@@ -19,39 +20,6 @@ TABLE = f"{TAG},it's,城区,价格\n" + "".join(
     f"{a},{b},{'东' if a % 2 else '西'},{10 + 2 * a + 3 * b + 5 * (a % 2)}\n"
     for a, b in zip([3, 1, 4, 1, 5, 9, 2, 6], [2, 7, 1, 8, 2, 8, 1, 4], strict=True)
 )
-
-
-@pytest.fixture
-def page(visit, server):
-    return ready(visit(f"{server.url}/", permissions=["clipboard-read", "clipboard-write"]))
-
-
-def ready(page):
-    expect(page.get_by_label("degree", exact=True)).to_be_visible()
-    return page
-
-
-def send(page, content, name="my table.csv"):
-    content = content.encode() if isinstance(content, str) else content
-    page.set_input_files("#file", {"name": name, "mimeType": "text/csv", "buffer": content})
-
-
-def choose(page, content=TABLE, **options):
-    send(page, content)
-    expect(page.get_by_label("target", exact=True)).to_be_visible()
-    for name, value in options.items():
-        page.locator(f"details:not([open]):has(#option-{name}) summary").evaluate_all(
-            "all => all.forEach(summary => summary.click())"
-        )
-        page.get_by_label(name, exact=True).fill(value)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def error_beside(page, label):
-    return page.locator(".field", has=page.get_by_label(label, exact=True)).get_by_role("alert")
 
 
 def wait_for_plots(page):
@@ -68,7 +36,7 @@ def test_from_a_file_to_a_prediction_with_a_key_under_a_prefix(visit, guarded, k
     page.get_by_label("API key").fill(key)
     press(page, "Use key")
 
-    choose(page, name="odd")
+    choose(page, TABLE, name="odd")
     expect(page.get_by_label("target", exact=True)).to_have_value("价格")
     with page.expect_response("**/fit.svg*") as plot:
         press(page, "Fit")
@@ -108,7 +76,13 @@ def test_from_a_file_to_a_prediction_with_a_key_under_a_prefix(visit, guarded, k
 
 
 @pytest.mark.parametrize(
-    ("example", "term"), [("Rents", "district=hills"), ("Braking", "speed^2"), ("Visits", "day^2")]
+    ("example", "term"),
+    [
+        ("Rents", "district=hills"),
+        ("Braking", "speed^2"),
+        ("Visits", "day^2"),
+        ("Juice", "[brand=premium]*log(price)"),
+    ],
 )
 def test_an_example_fits_and_predicts_at_a_click(page, example, term):
     press(page, example)
@@ -131,7 +105,7 @@ def test_a_field_shows_its_default(page):
 
 
 def test_a_column_can_be_excluded(page):
-    choose(page)
+    choose(page, TABLE)
     page.get_by_text("More options").click()
     page.get_by_role("group", name="exclude").get_by_label(TAG).check()
     with page.expect_response("**/fit?*") as reply:
@@ -148,7 +122,7 @@ def test_a_list_of_values_is_typed_one_on_each_line(page, server):
     document["paths"]["/fit"]["post"]["parameters"].append(option)
     page.route("**/openapi.json", lambda route: route.fulfill(json=document))
     page.reload()
-    choose(ready(page), codes="-99,9\nnot asked\n")
+    choose(ready(page), TABLE, codes="-99,9\nnot asked\n")
     with page.expect_request("**/fit?*codes*") as request:
         press(page, "Fit")
     assert httpx.URL(request.value.url).params.get_list("codes") == ["-99,9", "not asked"]
@@ -204,7 +178,7 @@ def test_an_upload_shows_progress_and_can_be_cancelled(page):
     [("degree", "many", "'many'"), ("learning_rate", "50", "diverges"), ("name", "a/b", "letters")],
 )
 def test_an_error_appears_beside_its_option(page, option, value, text):
-    choose(page, **{option: value})
+    choose(page, TABLE, **{option: value})
     press(page, "Fit")
     expect(error_beside(page, option)).to_contain_text(text)
     expect(page.get_by_label(option, exact=True)).to_be_focused()
@@ -218,7 +192,7 @@ def test_an_error_appears_beside_its_option(page, option, value, text):
 def test_errors_about_the_file_and_its_columns(page):
     send(page, b"")
     expect(page.locator("#file-field").get_by_role("alert")).to_be_visible()
-    choose(page)
+    choose(page, TABLE)
     page.get_by_label("target", exact=True).select_option("城区")
     press(page, "Fit")
     expect(error_beside(page, "target")).to_contain_text("城区")

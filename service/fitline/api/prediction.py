@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from fastapi import Response
@@ -10,7 +11,8 @@ from fitline.api.jobs import Job
 from fitline.api.replies import JSON, NEGOTIATED, json_reply, write_pieces, written_reply
 from fitline.arrays import Floats
 from fitline.errors import Notice
-from fitline.model.predict import Predictor
+from fitline.model.predict import Interval, Predictor
+from fitline.outputs.dates import as_dates
 from fitline.registry.registry import Entry
 from fitline.serialise import to_json
 from fitline.tables.options import ReadOptions
@@ -32,7 +34,7 @@ def announced(
     tables: Iterable[Table], entry: Entry, job: Job, with_interval: bool = False
 ) -> Iterator[Table]:
     """Pass on each block, after telling the job what predicting it will cost."""
-    terms = entry.model.design.width
+    terms = entry.model.unabsorbed_design.width
     per_row = terms**2 if with_interval else terms
     for table in tables:
         job.expect(len(table) * per_row)
@@ -47,10 +49,11 @@ class Prediction:
         entry: Entry,
         tables: Iterable[Table],
         options: ReadOptions,
-        interval: float | None,
+        interval: Interval | None,
         job: Job,
     ) -> None:
         self.model_id = entry.model_id
+        self._dates = entry.model.schema.response.dates
         self._predictor = Predictor(entry.model, options, interval)
         self._tables = announced(tables, entry, job, with_interval=interval is not None)
 
@@ -65,6 +68,10 @@ class Prediction:
             return blocks[0]
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
+    def answered(self, results: Results) -> dict[str, Any]:
+        """The results as they are or, for a target of dates, as polars columns of dates."""
+        return as_dates(results, self._dates) if self._dates else results
+
     def warnings(self) -> list[Notice]:
         return self._predictor.notices()
 
@@ -75,7 +82,7 @@ def as_columns(results: Results) -> Results:
 
 
 def whole_json_reply(prediction: Prediction) -> Response:
-    results = prediction.whole()
+    results = prediction.answered(prediction.whole())
     reply = {"model_id": prediction.model_id, **results, "warnings": prediction.warnings()}
     return json_reply(reply, headers=NEGOTIATED)
 
@@ -92,7 +99,7 @@ def _json_pieces(prediction: Prediction, blocks: Iterable[Results]) -> Iterator[
     for name in next(iter(blocks)):
         separator = b',"%b":[' % name.encode()
         for results in blocks:
-            yield separator + to_json(results[name])[1:-1]
+            yield separator + to_json(prediction.answered({name: results[name]})[name])[1:-1]
             separator = b","
         yield b"]"
     yield b',"warnings":%b}' % to_json(prediction.warnings())
@@ -113,11 +120,11 @@ def table_reply(prediction: Prediction, media_type: str, job: Job) -> Response:
 def _extended(prediction: Prediction) -> Iterator[tuple[Table, Results]]:
     for table, results in prediction.blocks():
         is_one_flat_row = len(results["predictions"]) != len(table)
-        yield table.as_row() if is_one_flat_row else table, as_columns(results)
+        yield table.as_row() if is_one_flat_row else table, as_columns(prediction.answered(results))
 
 
 def _size_of_results(results: Results) -> int:
-    return sum(values.nbytes for values in results.values())
+    return sum(8 * len(values) for values in results.values())
 
 
 def _size_of_block(block: tuple[Table, Results]) -> int:

@@ -1,8 +1,11 @@
 """The options of a fit and of a prediction. The command line makes its flags from them, so
 this module imports nothing heavy."""
 
+from typing import Literal
+
 from pydantic import Field
 
+from fitline.design.formula.syntax import parse
 from fitline.limits import Meter
 from fitline.options import FitOptions
 from fitline.record.names import Name
@@ -13,8 +16,19 @@ class FitQuery(ReadOptions, FitOptions):
     name: Name | None = Field(None, description="Each fit under a name is its next version.")
 
     def reading(self, meter: Meter) -> Reading:
-        expected = filter(None, (self.target, self.weight_column, *(self.features or ())))
-        return Reading(self, meter, tuple(expected), tuple(self.categorical))
+        expected = [
+            self.target,
+            self.weight_column,
+            self.order_by,
+            self.cluster,
+            *(self.features or ()),
+        ]
+        as_text = [*self.categorical, self.cluster]
+        if self.formula:
+            formula = parse(self.formula)
+            expected += formula.names()
+            as_text += formula.category_names()
+        return Reading(self, meter, tuple(filter(None, expected)), tuple(filter(None, as_text)))
 
     def fit_options(self) -> FitOptions:
         """The options that the core takes, which are not validated a second time."""
@@ -29,4 +43,7 @@ class PredictQuery(ReadOptions):
     model_id: str | None = Field(None, description="An id, a name, or name@version.")
     interval: float | None = Field(
         None, gt=0, lt=1, description="Level of the prediction interval, such as 0.95."
+    )
+    interval_for: Literal["row", "mean"] = Field(
+        "row", description="Whether the interval is for a new row, or for the mean of such rows."
     )

@@ -120,10 +120,12 @@ class Page(TypedDict):
 
 
 class Predictions(TypedDict):
+    """The values are numbers or, for a target of dates, ISO 8601 text."""
+
     model_id: str
-    predictions: list[float | None]
-    lower: NotRequired[list[float | None]]
-    upper: NotRequired[list[float | None]]
+    predictions: list[float | str | None]
+    lower: NotRequired[list[float | str | None]]
+    upper: NotRequired[list[float | str | None]]
     warnings: list[Notice]
 
 

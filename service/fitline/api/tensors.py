@@ -1,7 +1,7 @@
 """Open Inference Protocol tensors, as JSON or as bytes: into a table, and back out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -37,6 +37,7 @@ class RequestParameters(BaseModel):
     interval: float | None = Field(
         None, gt=0, lt=1, description="Adds the outputs `lower` and `upper` at this level."
     )
+    interval_for: Literal["row", "mean"] = Field("row", description="What the interval is for.")
     binary_data_output: bool = Field(False, description="Send the outputs as bytes.")
 
 
@@ -188,9 +189,12 @@ def _invalid(tensor: InputTensor, fault: str) -> Refusal:
 
 
 def write_outputs(
-    request: InferenceRequest, results: dict[str, Floats]
+    request: InferenceRequest, results: Mapping[str, Floats | pl.Series]
 ) -> tuple[list[OutputTensor], bytes]:
-    """The outputs that were asked for, and the bytes that are to follow the JSON."""
+    """The outputs that were asked for, and the bytes that are to follow the JSON.
+
+    A result is numbers, or a column of dates.
+    """
     outputs, binary = [], b""
     for wanted in request.outputs or [RequestedOutput(name=name) for name in results]:
         if (values := results.get(wanted.name)) is None:
@@ -199,14 +203,25 @@ def write_outputs(
                 f"There is no output {quote(wanted.name)}, only {listing(results)}. "
                 "The request parameter `interval` adds 'lower' and 'upper'.",
             )
-        output = OutputTensor(name=wanted.name, datatype="FP64", shape=[len(values)])
+        datatype: Datatype = "BYTES" if isinstance(values, pl.Series) else "FP64"
+        output = OutputTensor(name=wanted.name, datatype=datatype, shape=[len(values)])
         if _wants_bytes(request, wanted):
-            output["parameters"] = {"binary_data_size": values.nbytes}
-            binary += values.astype("<f8").tobytes()
+            data = _to_bytes(values)
+            output["parameters"] = {"binary_data_size": len(data)}
+            binary += data
         else:
             output["data"] = values
         outputs.append(output)
     return outputs, binary
+
+
+def _to_bytes(values: Floats | pl.Series) -> bytes:
+    """Numbers as doubles; dates as JSON spells them, each after its length. No date is no text."""
+    if isinstance(values, np.ndarray):
+        return values.astype("<f8").tobytes()
+    spelling = "%Y-%m-%d" if values.dtype == pl.Date else "%Y-%m-%dT%H:%M:%SZ"
+    texts = values.dt.to_string(spelling).fill_null("").cast(pl.Binary)
+    return b"".join(len(text).to_bytes(4, "little") + text for text in texts)
 
 
 def _wants_bytes(request: InferenceRequest, output: RequestedOutput) -> bool:

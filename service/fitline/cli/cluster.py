@@ -23,12 +23,16 @@ _NO_PAGES: dict[str, Any] = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
+# A call carries the model so far, which many levels make large. Dask's advice on that is not
+# something that a user could follow.
+_LARGE_CALLS: dict[str, Any] = {"distributed.admin.large-graph-warning-threshold": "1GB"}
 
 
 @contextmanager
 def connect(scheduler: str, workers: int) -> Iterator[Any]:
     """Gives a `shards.Runner`. `workers` is for the scheduler "local"."""
     with ExitStack() as cleanup:
+        cleanup.enter_context(dask.config.set(_LARGE_CALLS))
         if scheduler == "local":
             cleanup.enter_context(dask.config.set(_NO_PAGES))
             scheduler = cleanup.enter_context(_local(workers)).scheduler_address

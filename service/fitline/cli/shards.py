@@ -20,11 +20,10 @@ from fitline.errors import Refusal
 from fitline.fitting.train import train
 from fitline.limits import Limits, Meter
 from fitline.record.document import export
-from fitline.tables.cells.columns import text_of
 from fitline.tables.formats.header import no_rows
 from fitline.tables.options import Reading
 from fitline.tables.reader import open_data
-from fitline.tables.table import Cells, Table
+from fitline.tables.table import Cells, Table, text_of
 
 Result = TypeVar("Result")
 # Runs calls, and gives each one's position and result as it finishes.

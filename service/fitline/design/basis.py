@@ -6,23 +6,36 @@ turns centred coefficients into the user's units.
 
 import decimal
 import math
+from collections.abc import Mapping
 from decimal import Decimal
 
 from fitline.design.design import Design
 from fitline.design.terms.missing import Missing
-from fitline.design.terms.term import Factor
+from fitline.design.terms.term import Factor, Term
 from fitline.numerics.wide import Wide
 
 _MORE_THAN_WIDE = decimal.Context(prec=50)
 
 
-def basis_change(old: Design, new: Design) -> Wide:
-    """The matrix by which `old`'s columns give `new`'s, and `new`'s coefficients give `old`'s."""
+def basis_change(summed: Design, new: Design) -> Wide:
+    """The matrix by which a summary's columns give those of a design on its variables."""
+    return _change(summed, new, dict(enumerate(summed.encodings)))
+
+
+def rescaling(old: Design, new: Design) -> Wide:
+    """The same between designs that differ only in their centres and scales.
+
+    It also takes `new`'s coefficients to `old`'s.
+    """
+    return _change(old, new, old.numbers)
+
+
+def _change(old: Design, new: Design, encodings: Mapping[int, Term]) -> Wide:
     matrix = Wide.zeros(old.width, new.width)
     matrix.hi[0, 0] = 1
     always_zero = _absent_indicators(old)
     with decimal.localcontext(_MORE_THAN_WIDE):
-        combinations = (each for term in new.terms for each in term.expressed_in(old.main_effects))
+        combinations = (each for term in new.terms for each in term.expressed_in(encodings))
         for column, combination in enumerate(combinations, start=1):
             for key, number in combination.items():
                 if number and always_zero.isdisjoint(key):
@@ -32,11 +45,26 @@ def basis_change(old: Design, new: Design) -> Wide:
 
 
 def _absent_indicators(design: Design) -> set[Factor]:
-    """The indicators of the features that the design's rows never lack."""
-    keys = (Missing(feature).key for feature in design.main_effects)
+    """The indicators of the variables that the design's rows never lack."""
+    keys = (Missing(variable).key for variable in range(len(design.encodings)))
     return {key[0] for key in keys if key not in design.positions}
 
 
 def _as_two_doubles(number: Decimal) -> tuple[float, float]:
     nearest = float(number)
     return nearest, float(number - Decimal(nearest)) if math.isfinite(nearest) else 0.0
+
+
+def centrable_variables(design: Design) -> set[int]:
+    """The numbers that can be centred without changing which models the design can be.
+
+    Centring turns a power into a sum of the lower ones, so each term must have those beside it.
+    """
+    centrable = set(design.numbers)
+    for key in design.positions:
+        for position, factor in enumerate(key):
+            if factor.kind == "power":
+                lowered = (factor._replace(number=factor.number - 1),) if factor.number > 1 else ()
+                if key[:position] + lowered + key[position + 1 :] not in design.positions:
+                    centrable.discard(factor.variable)
+    return centrable

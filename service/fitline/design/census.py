@@ -58,7 +58,7 @@ def take_census(schema: Schema, tables: Iterable[Table]) -> Census:
 
 def apply_census(census: Census, schema: Schema) -> tuple[Schema, Respellings, list[Notice]]:
     """The schema with all that the census settles, and what the user should know of that."""
-    columns = [*schema.features, schema.target]
+    columns = [*schema.inputs, schema.target]
     known_codes = {code for extremes in census.extremes.values() for code in extremes.codes()}
     for at, extremes in census.extremes.items():
         columns[at] = _with_extremes(columns[at], extremes, known_codes)
@@ -71,7 +71,7 @@ def apply_census(census: Census, schema: Schema) -> tuple[Schema, Respellings, l
         if merged := [spellings for spellings in levels if len(spellings) > 1]:
             respellings[at] = {rarer: own for own, *others in merged for rarer in others}
             notices.append(_merge_notice(columns[at], merged))
-    return replace(schema, features=tuple(columns[:-1]), target=columns[-1]), respellings, notices
+    return replace(schema.with_inputs(columns[:-1]), target=columns[-1]), respellings, notices
 
 
 def _with_extremes(column: Column, extremes: Extremes, known_codes: set[float]) -> Column:

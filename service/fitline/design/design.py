@@ -1,7 +1,7 @@
 """A design: the list of a model's terms."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -13,18 +13,17 @@ from fitline.design.terms.batches import batch_of
 from fitline.design.terms.levels import Levels
 from fitline.design.terms.power import Power
 from fitline.design.terms.term import CONSTANT, Batch, DenseTerm, Key, SparseTerm, Term
+from fitline.design.variables import Variable
 from fitline.numerics.wide import Wide
 
 
 @dataclass(frozen=True)
 class Design:
-    """Its columns are the constant, and then each term's columns in turn.
-
-    Every feature has a main effect among the terms: a number its first `Power`, and a category
-    its `Levels`. That term says how the feature is centred and scaled, or what its levels are.
-    """
+    """Its columns are the constant, and then each term's columns in turn."""
 
     terms: tuple[Term, ...]
+    # For each variable: its first power, which has its centre and scale, or its levels.
+    encodings: tuple[Power | Levels, ...]
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -35,11 +34,11 @@ class Design:
     @property
     def width(self) -> int:
         """The number of columns, counting the constant."""
-        return int(self.spans[-1].stop)
+        return int(self.spans[-1].stop) if self.terms else 1
 
     @cached_property
     def degree(self) -> int:
-        return max(term.degree for term in self.terms)
+        return max((term.degree for term in self.terms), default=1)
 
     @cached_property
     def column_terms(self) -> list[Term]:
@@ -52,50 +51,63 @@ class Design:
         keys = [CONSTANT, *(key for term in self.terms for key in term.keys())]  # noqa: SIM118
         return {key: position for position, key in enumerate(keys)}
 
-    def names(self, features: Sequence[str], indicator: str = "{}") -> list[str]:
+    def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
         """The name of each column after the constant."""
-        return [name for term in self.terms for name in term.names(features, indicator)]
+        return [name for term in self.terms for name in term.names(variables, indicator)]
 
     @cached_property
     def numbers(self) -> dict[int, Power]:
-        """The main effect of each number, date and time, by feature."""
-        powers = (term for term in self.terms if isinstance(term, Power))
-        return {power.feature: power for power in powers if power.exponent == 1}
+        """The encoding of each number, date and time, by variable."""
+        return {each.variable: each for each in self.encodings if isinstance(each, Power)}
 
     @cached_property
     def categories(self) -> dict[int, Levels]:
-        """The main effect of each category, by feature."""
-        return {term.feature: term for term in self.terms if isinstance(term, Levels)}
+        return {each.variable: each for each in self.encodings if isinstance(each, Levels)}
 
     @cached_property
-    def main_effects(self) -> dict[int, Power | Levels]:
-        effects: dict[int, Power | Levels] = {**self.numbers, **self.categories}
-        return dict(sorted(effects.items()))
+    def variables(self) -> set[int]:
+        """Those that some term is made of."""
+        return {variable for term in self.terms for variable in term.variables}
 
     @cached_property
     def units(self) -> tuple[Floats, Floats]:
-        """Each feature's centre and scale. A category has 0 and 1."""
-        centres, scales = np.zeros(len(self.main_effects)), np.ones(len(self.main_effects))
-        for feature, number in self.numbers.items():
-            centres[feature], scales[feature] = number.centre, number.scale
+        """Each variable's centre and scale. A category has 0 and 1."""
+        centres, scales = np.zeros(len(self.encodings)), np.ones(len(self.encodings))
+        for variable, number in self.numbers.items():
+            centres[variable], scales[variable] = number.centre, number.scale
         return centres, scales
 
     def rescaled(self, centres: Floats, scales: Floats) -> "Design":
         units = centres.tolist(), scales.tolist()
-        return Design(tuple(term.rescaled(*units) for term in self.terms))
+
+        def rescale(factor: Term) -> Term:
+            return factor.rescaled(*units)
+
+        encodings = (
+            each.rescaled(*units) if isinstance(each, Power) else each for each in self.encodings
+        )
+        return Design(tuple(term.with_factors(rescale) for term in self.terms), tuple(encodings))
 
     def in_users_units(self) -> "Design":
         """The same terms, neither centred nor scaled."""
-        features = len(self.main_effects)
-        return self.rescaled(np.zeros(features), np.ones(features))
+        return self.rescaled(np.zeros(len(self.encodings)), np.ones(len(self.encodings)))
 
-    def recode(self, x: Floats, spellings: Mapping[int, Sequence[str]]) -> Floats:
-        """Turn each category's positions among `spellings` into positions among its levels."""
-        if not spellings:
-            return x
-        x = x.copy("K")
-        for feature, category in self.categories.items():
-            x[:, feature] = category.recode(x[:, feature], spellings[feature])
+    def without(self, variable: int | None) -> "Design":
+        """Without the terms that a variable is in."""
+        if variable is None:
+            return self
+        return replace(
+            self, terms=tuple(term for term in self.terms if variable not in term.variables)
+        )
+
+    def recode(self, x: Floats, block_levels: Mapping[int, tuple[str, ...]]) -> Floats:
+        """Renumber each category, from the levels of one block of rows to its own."""
+        changed = [each for at, each in self.categories.items() if each.levels != block_levels[at]]
+        if changed:
+            x = x.copy("K")
+        for category in changed:
+            variable = category.variable
+            x[:, variable] = category.recode(x[:, variable], block_levels[variable])
         return x
 
     @cached_property
@@ -157,8 +169,8 @@ class Design:
             values += term.combine(x, coefficients[span])
         return values
 
-    def expression(self, coefficients: Floats) -> Sum:
+    def expression(self, coefficients: Floats, variables: Sequence[Variable]) -> Sum:
         """What `combine` computes for one row, for the exports."""
         placed = zip(self.terms, self.spans, strict=True)
-        contributions = (term.contribution(coefficients[span]) for term, span in placed)
+        contributions = (term.contribution(coefficients[span], variables) for term, span in placed)
         return Sum((Constant(float(coefficients[0])), *contributions))

@@ -1,9 +1,14 @@
-"""Arithmetic on a row's features, as a tree that the SQL and ONNX exports translate.
+"""Arithmetic on a row's features, as a tree that numpy, SQL and ONNX each translate.
 
-A value that cannot be had, such as a missing number with no fill, makes the whole result null.
+A value that is missing, or outside a function's domain, makes the whole result null.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
+
+Function = Literal["log", "log1p", "log10", "sqrt", "exp", "abs", "floor"]
+Comparison = Literal["<", "<=", ">", ">=", "==", "!="]
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,28 +17,18 @@ class Constant:
 
 
 @dataclass(frozen=True, slots=True)
-class Number:
-    """The value of a number, date or time, or `fill` where it is missing."""
+class Feature:
+    """The value of a number, a date or a time."""
 
     feature: int
-    fill: float | None
 
 
 @dataclass(frozen=True, slots=True)
-class Lookup:
-    """One value for each level of a category, and `fill` where the level is missing."""
+class IsLevel:
+    """1 where a category has this level, else 0."""
 
     feature: int
-    levels: tuple[str, ...]
-    values: tuple[float, ...]
-    fill: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class IsMissing:
-    """1 where the feature has no value, else 0."""
-
-    feature: int
+    level: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +42,63 @@ class Times:
 
 
 @dataclass(frozen=True, slots=True)
+class Quotient:
+    numerator: "Expression"
+    denominator: "Expression"
+
+
+@dataclass(frozen=True, slots=True)
+class Raise:
+    base: "Expression"
+    exponent: float
+
+
+@dataclass(frozen=True, slots=True)
+class Apply:
+    function: Function
+    argument: "Expression"
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    """1 where the comparison holds, else 0."""
+
+    comparison: Comparison
+    left: "Expression"
+    right: "Expression"
+
+
+# A formula cannot say the kinds below. Terms use them to spell themselves out for the exports.
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    """One value for each level of a category."""
+
+    feature: int
+    levels: tuple[str, ...]
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Choose:
+    """One value for each number that `key` may be."""
+
+    key: "Expression"
+    keys: tuple[float, ...]
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Filled:
+    """`fill` where any of the features is missing, and otherwise the value."""
+
+    value: "Expression"
+    features: tuple[int, ...]
+    fill: float
+
+
+@dataclass(frozen=True, slots=True)
 class Clip:
     """The value, or the nearer bound where it lies outside them."""
 
@@ -55,7 +107,10 @@ class Clip:
     high: float
 
 
-Expression = Constant | Number | Lookup | IsMissing | Sum | Times | Clip
+Expression = (
+    Constant | Feature | IsLevel | Sum | Times | Quotient | Raise | Apply | Compare
+    | Lookup | Choose | Filled | Clip
+)  # fmt: skip
 
 
 def minus(value: Expression, amount: float) -> Expression:
@@ -64,3 +119,19 @@ def minus(value: Expression, amount: float) -> Expression:
 
 def scaled(value: Expression, amount: float) -> Expression:
     return Times((Constant(amount), value))
+
+
+def inputs_of(expression: Expression) -> Iterator[Feature | IsLevel]:
+    """Each place where an expression from a formula reads a feature."""
+    operands: tuple[Expression, ...] = ()
+    match expression:
+        case Feature() | IsLevel():
+            yield expression
+        case Sum(operands) | Times(operands):
+            pass
+        case Quotient(left, right) | Compare(_, left, right):
+            operands = left, right
+        case Raise(operand) | Apply(_, operand):
+            operands = (operand,)
+    for operand in operands:
+        yield from inputs_of(operand)

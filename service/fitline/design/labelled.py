@@ -16,8 +16,9 @@ _STACKED_ROWS = 64
 
 @dataclass(slots=True)
 class Labelled:
-    """Its columns are numbered: the features, then the target, then any weight."""
+    """Its columns are numbered: the schema's inputs, then the target, then any weight."""
 
+    schema: Schema
     table: Table
     columns: list[Column]
     positions: list[int | str]  # Of each column in the table, or its key among `Table.labels`.
@@ -52,15 +53,15 @@ class Labelled:
 
 
 def read_labelled(table: Table, schema: Schema, after_fit: ReadOptions | None) -> Labelled:
-    names = tuple(column.name for column in schema.features)
+    names = tuple(column.name for column in schema.inputs)
     if after_fit is None:
         found = table.find(names)
     else:
         table, in_order = aligned(table, names, schema.target.name)
         found = list(in_order)
-    features = read_features(table, found, schema.features, after_fit)
+    features = read_features(table, found, schema.inputs, after_fit)
     positions: list[int | str] = [*found]
-    columns, unreadable, labels = list(schema.features), dict(features.unreadable), {}
+    columns, unreadable, labels = list(schema.inputs), dict(features.unreadable), {}
     for key, column in _label_columns(table, schema).items():
         positions.append(key if table.labels else table.find([column.name], names)[0])
         replayed = column.with_na_values(after_fit.na_values) if after_fit else column
@@ -70,7 +71,7 @@ def read_labelled(table: Table, schema: Schema, after_fit: ReadOptions | None) -
             unreadable[len(columns)] = odd
         columns.append(column)
     weights = labels.get("sample_weight")
-    return Labelled(table, columns, positions, features, labels["y"], weights, unreadable)
+    return Labelled(schema, table, columns, positions, features, labels["y"], weights, unreadable)
 
 
 def _label_columns(table: Table, schema: Schema) -> dict[str, Column]:

@@ -64,7 +64,7 @@ class MissingCounts:
 
     def _what_was_done(self, policy: Policy) -> str:
         if not self.incomplete:
-            return f"{self.dropped} rows with no target or weight were left out."
+            return f"{self.dropped} rows were left out."
         if policy == "drop":
             return (
                 f"{self.dropped} rows were left out. missing=indicator or missing=mean would keep "
@@ -78,5 +78,5 @@ class MissingCounts:
                 "mean and a term of its own, and a missing level became a level"
             )
         if self.dropped:
-            return f"{kept}; {self.dropped} rows with no target or weight were left out."
+            return f"{kept}; {self.dropped} rows that lack what cannot be filled in were left out."
         return f"{kept}."

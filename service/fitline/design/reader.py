@@ -12,8 +12,11 @@ from fitline.design.schema import Schema
 from fitline.design.totals import rows_labelled
 from fitline.errors import Notice
 from fitline.limits import MB
+from fitline.tables.joining import in_large_blocks, joined
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table
+
+_ROOM = 48 * MB
 
 
 @dataclass(slots=True)
@@ -26,21 +29,25 @@ class RowReader:
     guess: Guess | None = None  # Set while the schema rests on the first rows alone.
     totals: frozenset[str] = frozenset()  # The labels of the rows that are sums of others.
     respellings: Respellings = field(default_factory=dict)
+    has_many_levels: bool = False  # If so, it reads fewer and larger blocks.
     # The first blocks' rows, for the next pass. Holding the table keeps its id from being reused.
     _known: dict[int, tuple[Table, tuple[Rows, MissingCounts]]] = field(
         default_factory=dict, init=False
     )
-    _room: int = field(default=48 * MB, init=False)
+    _room: int = field(default=_ROOM, init=False)
 
     def __call__(self, tables: Iterable[Table]) -> Iterator[tuple[Rows, MissingCounts]]:
-        for table in tables:
-            if known := self._known.get(id(table)):
+        runs = in_large_blocks(tables) if self.has_many_levels else ([table] for table in tables)
+        for run in runs:
+            if known := self._known.get(id(run[0])):
                 yield known[1]
                 continue
+            table = joined(run)
             result = self._read(completed(table, self.keys))
+            is_first = self._room == _ROOM
             self._room -= 8 * len(table) * len(table.names)
-            if self._room > 0:
-                self._known[id(table)] = table, result
+            if self._room > 0 or is_first:
+                self._known[id(run[0])] = run[0], result
             yield result
 
     def _read(self, table: Table) -> tuple[Rows, MissingCounts]:

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fitline.arrays import Flags, Floats, Ints
 from fitline.design.census import ambiguous_code
-from fitline.design.features import Levels
+from fitline.design.features import Features, Levels
 from fitline.design.guess import suspect_columns
 from fitline.design.labelled import Labelled, read_labelled
 from fitline.design.missing import FILLING, MissingCounts, Policy
 from fitline.design.schema import LONGEST_TEXT, Schema
 from fitline.design.totals import Ledger, total_labels
+from fitline.design.variables import with_computed
 from fitline.errors import ROWS_LISTED, Misread, Refusal, quote
 from fitline.tables.cells.codes import CUSTOMARY_CODES, Extremes
 from fitline.tables.cells.kinds import style_remedy
@@ -22,24 +24,35 @@ from fitline.tables.table import Table, text_of
 LARGEST = 1e150  # Its square is still a double.
 
 
+class Clusters(NamedTuple):
+    codes: Ints  # For each row, a position among the names.
+    names: tuple[str, ...]
+
+
 @dataclass(slots=True)
 class Rows:
-    x: Floats
+    x: Floats  # [rows, variables]
     levels: Levels
     y: Floats
     weights: Floats | None = None
+    order: Floats | None = None
+    clusters: Clusters | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: slice | Ints) -> "Rows":
-        if isinstance(rows, slice) or self.x.flags.c_contiguous:
+        if isinstance(rows, slice):
             x = self.x[rows]
+        elif self.x.flags.c_contiguous:
+            x = self.x.take(rows, axis=0)
         else:
             x = self.x.T.take(rows, axis=1).T
-        return Rows(
-            x, self.levels, self.y[rows], None if self.weights is None else self.weights[rows]
+        weights, order = (
+            None if each is None else each[rows] for each in (self.weights, self.order)
         )
+        clusters = self.clusters and Clusters(self.clusters.codes[rows], self.clusters.names)
+        return Rows(x, self.levels, self.y[rows], weights, order, clusters)
 
 
 def read_rows(
@@ -77,11 +90,59 @@ def checked_rows(
     if totals is None and rows.weights is None:
         flat = rows.x.ravel("K")
         if flat @ flat + rows.y @ rows.y < LARGEST**2:  # False for NaN too.
-            return rows, MissingCounts()
+            return _with_variables(rows, block, None), MissingCounts()
     counted = np.ones(len(rows), bool) if totals is None else ~totals
     if rows.weights is not None:
         counted &= rows.weights != 0
-    return _screened(rows, block, counted, missing)
+    kept, counts = _screened(rows, block, counted, missing)
+    indices = None if kept.all() else np.flatnonzero(kept)
+    return _with_variables(rows if indices is None else rows[indices], block, indices), counts
+
+
+def _with_variables(rows: Rows, block: Labelled, indices: Ints | None) -> Rows:
+    """Turn the schema's inputs into its variables. `indices` place the rows in the block."""
+    schema = block.schema
+    if not (schema.computed or schema.response.transform or schema.order or schema.cluster):
+        return rows
+    count = len(schema.features)
+    levels = {at: names for at, names in rows.levels.items() if at < count}
+    variables = with_computed(Features(rows.x[:, :count], levels), schema.variables)
+    for position, variable in enumerate(schema.computed, start=count):
+        undefined = np.abs(variables.x[:, position]) > LARGEST
+        if (undefined := undefined | variables.unreadable.get(position, False)).any():
+            raise _undefined(block, indices, undefined, variable.column.name, variable.features)
+    if transform := schema.response.transform:
+        with np.errstate(all="ignore"):
+            undefined = ~np.isfinite(schema.response.transformed(rows.y))
+        if undefined.any():
+            name = f"{transform}({schema.target.name})"
+            raise _undefined(block, indices, undefined, name, (block.target_at,))
+    rows_with_variables = Rows(variables.x, variables.levels, rows.y, rows.weights)
+    if schema.order:
+        rows_with_variables.order = rows.x[:, schema.position_of(schema.order)]
+    if schema.cluster:
+        position = schema.position_of(schema.cluster)
+        rows_with_variables.clusters = Clusters(
+            rows.x[:, position].astype(np.intp), rows.levels[position]
+        )
+    return rows_with_variables
+
+
+def _undefined(
+    block: Labelled, indices: Ints | None, undefined: Flags, name: str, columns: tuple[int, ...]
+) -> Refusal:
+    row = int(np.argmax(undefined) if indices is None else indices[np.argmax(undefined)])
+    cells = (
+        (block.columns[at].name, text_of(block.cells(at)[row : row + 1])[0]) for at in columns[:5]
+    )
+    values = " and ".join(f"{quote(column)} is {quote(cell)}" for column, cell in cells)
+    hint = " For a column with zeros, there is log1p()." if name.startswith("log(") else ""
+    return Misread(
+        "undefined_value",
+        f"{quote(name)} has no value in {block.place(row, columns[0])}, where {values}. Correct "
+        f"the cell, empty it, or change the formula.{hint}",
+        {"column": block.columns[columns[0]].name, "row": block.table.start + row},
+    )
 
 
 def _totals_within(block: Labelled) -> Flags | None:
@@ -138,7 +199,7 @@ def _unreadable_cell(block: Labelled, row: int, at: int) -> Refusal:
 
 def _screened(
     rows: Rows, block: Labelled, counted: Flags, missing: Policy
-) -> tuple[Rows, MissingCounts]:
+) -> tuple[Flags, MissingCounts]:
     """Of the rows that are `counted`, those that `missing` keeps."""
     names, start = [column.name for column in block.columns], block.table.start
     labels = [rows.y] if rows.weights is None else [rows.y, rows.weights]
@@ -153,7 +214,10 @@ def _screened(
             "pass missing=drop or missing=mean.",
             {"column": names[at], "row": start + row},
         )
-    unlabelled = absent[:, block.target_at :].any(axis=1)
+    schema = block.schema
+    roles = (schema.position_of(column) for column in (schema.order, schema.cluster) if column)
+    unfillable = [*schema.offset_features, *roles, *range(block.target_at, len(names))]
+    unlabelled = absent[:, unfillable].any(axis=1)
     incomplete = absent.any(axis=1) & ~unlabelled
     dropped = unlabelled if missing in FILLING else unlabelled | incomplete
     by_column = zip(names, absent.sum(axis=0).tolist(), strict=True)
@@ -163,8 +227,7 @@ def _screened(
         int(dropped.sum()),
         (start + np.flatnonzero(dropped)[:ROWS_LISTED]).tolist(),
     )
-    kept = counted & ~dropped
-    return (rows if kept.all() else rows[np.flatnonzero(kept)]), counts
+    return counted & ~dropped, counts
 
 
 def _refuse_out_of_range(values: Floats, block: Labelled, counted: Flags) -> None:

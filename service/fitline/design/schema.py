@@ -3,10 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
+from fitline.design.expression import Feature
+from fitline.design.response import Response
+from fitline.design.variables import Variable
 from fitline.errors import Misread, Notice, Refusal, listing, quote
 from fitline.options import FitOptions
 from fitline.tables.cells.columns import Column, LevelCase, typed_values
@@ -28,16 +32,56 @@ _LEVEL_CASES: dict[str, LevelCase] = {"auto": "words", "keep": "keep", "fold": "
 Surveys = dict[tuple[str, int], Survey]  # By name and, among equal names, occurrence.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Schema:
     features: tuple[Column, ...]
     target: Column
     weight: Column | None = None
+    computed: tuple[Variable, ...] = ()  # What a formula makes of the features.
+    response: Response = field(default_factory=Response)
+    order: Column | None = None  # These two are read at fit only.
+    cluster: Column | None = None
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        """The features, followed by the computed ones."""
+        features = (Variable(column, Feature(at)) for at, column in enumerate(self.features))
+        return (*features, *self.computed)
+
+    @property
+    def variable_columns(self) -> tuple[Column, ...]:
+        return (*self.features, *(variable.column for variable in self.computed))
+
+    @property
+    def offset_features(self) -> tuple[int, ...]:
+        return () if self.response.offset is None else self.variables[self.response.offset].features
+
+    @cached_property
+    def inputs(self) -> tuple[Column, ...]:
+        """The features, followed by the columns of order and cluster unless they are among them."""
+        extras = (each for each in (self.order, self.cluster) if each and not self._holds(each))
+        return (*self.features, *extras)
+
+    def _holds(self, column: Column) -> bool:
+        return any(_same_reading(column, feature) for feature in self.features)
+
+    def position_of(self, column: Column) -> int:
+        """Where the column of order or of cluster is among the inputs."""
+        return next(at for at, each in enumerate(self.inputs) if _same_reading(column, each))
+
+    def with_inputs(self, inputs: Sequence[Column]) -> "Schema":
+        order, cluster = (
+            each and inputs[self.position_of(each)] for each in (self.order, self.cluster)
+        )
+        return replace(
+            self, features=tuple(inputs[: len(self.features)]), order=order, cluster=cluster
+        )
 
     @property
     def columns(self) -> tuple[Column, ...]:
+        """All that are read."""
         labels = (self.target, self.weight) if self.weight else (self.target,)
-        return (*self.features, *labels)
+        return (*self.inputs, *labels)
 
     @property
     def as_text(self) -> tuple[str, ...]:
@@ -53,6 +97,10 @@ class Schema:
         return self if name is None else replace(self, target=replace(self.target, name=name))
 
 
+def _same_reading(one: Column, other: Column) -> bool:
+    return (one.name, one.kind) == (other.name, other.kind)
+
+
 def limit_names(names: Sequence[str]) -> None:
     if len(longest := max(names, key=len, default="")) > LONGEST_TEXT:
         raise Refusal(
@@ -63,19 +111,19 @@ def limit_names(names: Sequence[str]) -> None:
 
 
 def survey_tables(
-    options: FitOptions, read_options: ReadOptions, tables: Iterable[Table]
+    named: list[str] | None, read_options: ReadOptions, tables: Iterable[Table]
 ) -> Surveys:
-    return add_surveys(_survey_table(table, options, read_options) for table in tables)
+    """Survey the named columns or, with None, all. The others get an empty survey."""
+    wanted = None if named is None else set(map(match_key, named))
+    return add_surveys(_survey_table(table, wanted, read_options) for table in tables)
 
 
-def _survey_table(table: Table, options: FitOptions, read_options: ReadOptions) -> Surveys:
-    named = (*(options.features or ()), options.target, options.weight_column)
-    wanted = {match_key(name) for name in named if name}
+def _survey_table(table: Table, wanted: set[str] | None, read_options: ReadOptions) -> Surveys:
     seen: Counter[str] = Counter()
     surveys = {}
     for at, name in enumerate(table.names):
         seen[name] += 1
-        if options.features and match_key(name) not in wanted:
+        if wanted is not None and match_key(name) not in wanted:
             surveys[name, seen[name]] = Survey()
         else:
             surveys[name, seen[name]] = survey(table.column(at), table, read_options.na_values)
@@ -174,7 +222,7 @@ def table_schema(
             f"The target {quote(labels[0].name)} is in `features` too. Take it out.",
         )
     columns = {
-        at: Column(names[at], "category", declared=True)
+        at: Column(names[at], "category", declared=True, order=head.level_orders.get(names[at], ()))
         if at in declared or names[at] in head.categorical
         else infer_feature(names[at], found[at], read_options, head.decimal)
         for at in positions

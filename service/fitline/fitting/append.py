@@ -4,9 +4,8 @@ The new rows are read once, into a summary. That can be merged with any version 
 an append that loses a race for a name need not read them again.
 """
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,20 +13,24 @@ from fitline.design.missing import Completeness, Policy
 from fitline.design.reader import RowReader
 from fitline.design.schema import Schema
 from fitline.errors import Conflict, Notice, Refusal
+from fitline.fitting.descend import Solutions, descend
 from fitline.fitting.estimate import build_model
 from fitline.fitting.overflow import refusing_overflow
 from fitline.fitting.problem import Problems
 from fitline.fitting.reporting import write_report
-from fitline.fitting.scores import holdout_needs_rows, score
+from fitline.fitting.review import Review
+from fitline.fitting.row_predictor import working_rows
 from fitline.fitting.select import Selection, select
-from fitline.fitting.solve import solve
-from fitline.fitting.summarise import Sums, summarise
+from fitline.fitting.shortfalls import what_needs_old_rows
+from fitline.fitting.solve import Solution
+from fitline.fitting.summarise import SplitSummary, require_possible, summarise
 from fitline.limits import Meter
 from fitline.model.fit import Checkpoint, Fit
 from fitline.options import FitOptions
-from fitline.passes.residuals import Residuals
+from fitline.passes.residuals import ErrorsBySplit
 from fitline.passes.sample import Sample, SamplePass, join_samples, pick_rows, sample_size
 from fitline.passes.source import Source
+from fitline.passes.splits import SplitKind
 from fitline.passes.summary import Summary
 from fitline.passes.summary_pass import SummaryPass
 from fitline.tables.options import ReadOptions
@@ -36,18 +39,21 @@ from fitline.tables.shards import Shards
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
-    """All that an append needs of its rows, and the schema and options that they were read for."""
+    """All that an append needs of its rows, and the kind of fit that they were read for."""
 
     schema: Schema
     options: FitOptions
-    sums: Sums
+    split_kind: SplitKind
+    sums: SplitSummary
     completeness: Completeness
     samples: list[Sample]
     notices: list[Notice]
 
     def suit(self, fit: Fit) -> bool:
         """False if `fit` is another kind of model, for which the rows must be read again."""
-        return (self.schema, self.options) == (fit.model.schema, _checkpoint_of(fit).options)
+        checkpoint = _checkpoint_of(fit)
+        kind = fit.model.schema, checkpoint.options, checkpoint.split_kind
+        return (self.schema, self.options, self.split_kind) == kind
 
 
 @refusing_overflow()
@@ -56,44 +62,58 @@ def read_new_rows(
 ) -> NewRows:
     """`target` is what these rows call the model's target, if not what it was called at fit."""
     schema, checkpoint = fit.model.schema, _checkpoint_of(fit)
-    options, old_rows = checkpoint.options, checkpoint.summary.rows
+    options, old = checkpoint.options, checkpoint.summary
     _require_weights(schema, shards)
-    reader = RowReader(schema.with_target(target), checkpoint.policy, read_options)
-    source = Source(shards, reader, old_rows)
-    sums = summarise(source, _options_now(fit), meter, earlier=checkpoint)
-    size = sample_size(len(schema.features), options)
-    picked = pick_rows(old_rows + sums.summary.rows, size, options.seed)
-    samples = source.run(SamplePass(picked, sums.split))
+    source = Source(
+        shards, RowReader(schema.with_target(target), checkpoint.policy, read_options), old.rows
+    )
+    to_working_rows = partial(working_rows, schema.response, fit.model.loss, None)
+    shape, absorbed = old.frame.shape, old.frame.absorbed
+    sums = summarise(
+        source, shape, _options_now(fit), meter, to_working_rows, checkpoint.completeness, absorbed
+    )
+    features = len(schema.features)
+    picked = pick_rows(old.rows + sums.summary.rows, sample_size(features, options), options.seed)
+    samples = source.run(SamplePass(picked, sums.split, features))
     notices = source.missing.notices(source.policy)
-    return NewRows(schema, options, sums, source.completeness(), samples, notices)
+    return NewRows(
+        schema, options, checkpoint.split_kind, sums, source.completeness(), samples, notices
+    )
 
 
 @refusing_overflow()
 def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
     """The fit that the old rows and then the new ones would give."""
-    checkpoint, options = _checkpoint_of(fit), new.options
-    summary, sample = checkpoint.summary, fit.sample
-    if _is_cut_in_order(options):
-        # The cuts would fall in new places, and a summary cannot be cut. So all of it trains.
-        summary = Summary(summary.frame, {0: summary.total(summary.parts)})
-        sample = sample and replace(sample, held_out=np.zeros(len(sample), bool))
-    merging = SummaryPass(new.schema.features, summary.frame.polynomial, new.sums.split, meter)
-    merged = merging.merge(summary, new.sums.summary)
+    old, split = _checkpoint_of(fit), new.sums.split
+    frame = old.summary.frame
+    merging = SummaryPass(
+        new.schema.variable_columns, frame.shape, split, meter, absorbed=frame.absorbed
+    )
+    merged = merging.merge(_parted_anew(old), new.sums.summary)
     assert merged is not None
-    policy: Policy = "indicator" if new.sums.policy == "indicator" else checkpoint.policy
-    sums = Sums(merged, new.sums.split, policy)
+    policy: Policy = "indicator" if new.sums.policy == "indicator" else old.policy
+    sums = SplitSummary(new.schema, merged, split, policy)
+    require_possible(sums, old.options)
 
-    selection = _select_again(fit, sums, meter)
-    solution = solve(selection.problem, selection.alpha, meter)
-    model = build_model(new.schema, solution, fit.model.loss)
-    metrics = score(sums, selection, solution, model, Residuals())
-    grown = Checkpoint(options, merged, policy, checkpoint.completeness + new.completeness)
-    shortfalls = _shortfalls(checkpoint, grown, sums, holdout_needs_rows(sums, solution))
+    solutions = descend(sums, _select_again(fit, sums, meter), meter)
+    review = Review(
+        ErrorsBySplit(), _samples(fit, new, solutions), _smearing(fit, solutions.final), None
+    )
+    model = build_model(new.schema, solutions.final, review, fit.model.loss)
+    completeness = old.completeness + new.completeness
+    grown = Checkpoint(
+        old.options,
+        merged,
+        old.split_kind,
+        split.holdout,
+        policy,
+        completeness,
+        solutions.final.mse,
+    )
+    shortfalls = what_needs_old_rows(old, grown, solutions)
     notices = [Notice(code="needs_old_rows", message=message) for message in shortfalls]
-    report = write_report(sums, selection, solution, model, metrics, notices + new.notices)
-    room = sample_size(len(model.names), options) - sum(map(len, new.samples))
-    samples = [_thinned(sample, room), *new.samples] if sample else new.samples
-    return Fit(model, report, join_samples(samples, merged.frame.design), grown)
+    report = write_report(solutions, review, model, notices + new.notices)
+    return Fit(model, report, join_samples(review.samples), grown)
 
 
 def _checkpoint_of(fit: Fit) -> Checkpoint:
@@ -115,67 +135,51 @@ def _require_weights(schema: Schema, shards: Shards) -> None:
         )
 
 
-def _is_cut_in_order(options: FitOptions) -> bool:
-    return not options.shuffle and (options.test_size > 0 or options.folds > 1)
-
-
-def _loses_folds(options: FitOptions) -> bool:
-    return not options.shuffle and options.folds > 1
-
-
 def _options_now(fit: Fit) -> FitOptions:
-    """The options of the fit, with the earlier choices in place of folds that it cannot have."""
-    options = _checkpoint_of(fit).options
-    if not _loses_folds(options):
-        return options
-    chosen = fit.report["training"]["options"]
-    return options.model_copy(
-        update={"cv": None, "degree": chosen["degree"], "alpha": chosen["alpha"]}
-    )
+    """The options of the fit, less the folds and the holdout that it can no longer have."""
+    checkpoint, chosen = _checkpoint_of(fit), fit.report["training"]["options"]
+    changes: dict[str, object] = {}
+    if checkpoint.loses_folds:
+        changes |= {"cv": None, "degree": chosen["degree"], "alpha": chosen["alpha"]}
+    if checkpoint.loses_holdout:
+        changes |= {"test_size": 0}
+    return checkpoint.options.model_copy(update=changes)
 
 
-def _select_again(fit: Fit, sums: Sums, meter: Meter) -> Selection:
-    options = _checkpoint_of(fit).options
-    if not _loses_folds(options):
-        return select(sums, options, meter)
-    chosen = fit.report["training"]["options"]
-    return Selection(Problems(sums, sums.training, options).at(chosen["degree"]), chosen["alpha"])
+def _parted_anew(checkpoint: Checkpoint) -> Summary:
+    """The old summary in the parts that `_options_now` has. Parts can be joined, but not cut."""
+    summary = checkpoint.summary
+    if checkpoint.split_kind == "shuffled":
+        return summary
+    if checkpoint.split_kind != "dated" or checkpoint.holdout not in summary.parts:
+        return Summary(summary.frame, {0: summary.total(summary.parts)})
+    training = summary.total(summary.parts.keys() - {checkpoint.holdout})
+    return Summary(summary.frame, {0: training, 1: summary.parts[checkpoint.holdout]})
 
 
-def _thinned(sample: Sample, size: int) -> Sample:
-    kept = np.linspace(0, len(sample), min(size, len(sample)), endpoint=False)
-    return sample[kept.astype(np.intp)]
+def _select_again(fit: Fit, sums: SplitSummary, meter: Meter) -> Selection:
+    checkpoint, chosen = _checkpoint_of(fit), fit.report["training"]["options"]
+    if not checkpoint.loses_folds:
+        return select(sums, checkpoint.options, meter)
+    problems = Problems(sums, sums.training, checkpoint.options)
+    return Selection(problems.at(chosen["degree"]), chosen["alpha"])
 
 
-def _shortfalls(
-    old: Checkpoint, grown: Checkpoint, sums: Sums, holdout_is_unscored: bool
-) -> Iterator[str]:
-    """Each way in which the result is not what a refit would give."""
-    options = grown.options
-    yield "MAE needs the earlier rows, so it is null. POST them to /evaluate to get it."
-    if _loses_folds(options):
-        yield (
-            "Unshuffled folds need the earlier rows, so metrics.cv is null, and degree and alpha "
-            "stay as they were. Fit with shuffle=true to keep cross-validating."
-        )
-    if not options.shuffle and sums.holdout:
-        due, held = math.ceil(grown.summary.rows * sums.split.test_size), sums.holdout.extent.rows
-        if due > held:
-            yield (
-                f"A refit would hold out the last {due} rows, but earlier rows cannot be parted "
-                f"again: they all train, and the {held} new ones are held out."
-            )
-    if holdout_is_unscored:
-        yield (
-            "Some held-out rows lie outside the training range, where the curve goes on straight. "
-            "Scoring them needs the rows, so metrics.test is null. POST them to /evaluate."
-        )
-    if options.missing != "auto":
-        return
-    if grown.policy != old.policy and old.completeness.incomplete:
-        yield (
-            "Over a quarter of the rows are now incomplete, so the new ones were kept. A refit "
-            f"would also keep the {old.completeness.incomplete} that were left out earlier."
-        )
-    elif grown.policy != grown.completeness.automatic_policy:
-        yield "A refit would now leave out the incomplete rows. They stay in, as they did before."
+def _samples(fit: Fit, new: NewRows, solutions: Solutions) -> list[Sample]:
+    """The new rows' samples, after as much of the old one as there is room for."""
+    samples = new.samples
+    if old := fit.sample:
+        room = sample_size(len(new.schema.features), new.options) - sum(map(len, samples))
+        kept = np.linspace(0, len(old), min(room, len(old)), endpoint=False).astype(np.intp)
+        keeps_holdout = new.split_kind in ("shuffled", "dated")
+        samples = [old[kept] if keeps_holdout else old[kept].all_trained(), *samples]
+    return [each.all_trained() for each in samples] if solutions.is_refitted else samples
+
+
+def _smearing(fit: Fit, solution: Solution) -> float:
+    """For a logarithm: the old allowance, moved by as much as normal residuals would move it."""
+    transform = fit.model.schema.response.transform
+    if transform in (None, "sqrt"):
+        return solution.mse if transform else 0.0
+    old_mse = _checkpoint_of(fit).mse
+    return fit.model.estimate.smearing + (solution.mse - old_mse) / 2

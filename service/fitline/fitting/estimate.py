@@ -1,57 +1,67 @@
-"""The fourth stage of a fit: the solution becomes a model."""
+"""The fifth stage of a fit: the solution becomes a model."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from fitline.design.basis import basis_change
-from fitline.design.design import Design
+from fitline.design.basis import basis_change, rescaling
 from fitline.design.schema import Schema
-from fitline.design.terms.straightened import straightened
+from fitline.fitting.extrapolation import outside_the_range
 from fitline.fitting.overflow import overflow
+from fitline.fitting.problem import Problem
+from fitline.fitting.review import Review
 from fitline.fitting.solve import Solution
 from fitline.model.losses import Loss
-from fitline.model.model import Covariance, Estimate, Model
+from fitline.model.model import Covariance, Estimate, GroupCovariance, Model, Outcome
 
 
-def build_model(schema: Schema, solution: Solution, loss: Loss) -> Model:
+def build_model(schema: Schema, solution: Solution, review: Review, loss: Loss) -> Model:
     problem = solution.problem
     low, high = problem.part.extent.low[:-1].copy(), problem.part.extent.high[:-1].copy()
-    for feature, category in problem.design.categories.items():
-        low[feature], high[feature] = 0, len(category.levels) - 1
+    for variable, category in problem.design.categories.items():
+        low[variable], high[variable] = 0, len(category.levels) - 1
     design = outside_the_range(problem.design, solution)
-    return Model(schema, design, _estimate(solution), loss, low, high)
+    design = (
+        replace(design, terms=design.terms + problem.absorbed_terms) if problem.groups else design
+    )
+    schema = replace(schema, cluster=None, order=None)  # Only this fit reads those.
+    return Model(
+        schema, design, _estimate(solution, review), loss, low, high, problem.frame.absorbed
+    )
 
 
-def _estimate(solution: Solution) -> Estimate:
+def _estimate(solution: Solution, review: Review) -> Estimate:
     """In the centred design: coefficients in raw units can cancel to nothing when they predict."""
     problem, coefficients = solution.problem, solution.stated_coefficients
-    root = solution.covariance_root if solution.outcome == "optimum" else None
+    outcome, root = _outcome(solution, review), None
+    if outcome == "optimum":
+        root = review.robust.root if review.robust else solution.covariance_root
     if problem.stated_design != problem.design:
-        change = basis_change(problem.design, problem.stated_design)
+        change = rescaling(problem.design, problem.stated_design)
         coefficients = change @ coefficients
         root = None if root is None else change.hi @ root
-    if not np.isfinite(coefficients.hi).all():
+    every_coefficient = np.append(coefficients.hi, solution.absorbed_coefficients)
+    if not (np.isfinite(every_coefficient).all() and np.isfinite(review.smearing)):
         raise overflow()
-    if root is None:
-        return Estimate(coefficients.hi, None, solution.outcome)
-    covariance = Covariance(solution.residual_std, solution.df_residual, root)
-    return Estimate(coefficients.hi, covariance, solution.outcome)
+    covariance = None
+    if root is not None:
+        clusters = review.robust and review.robust.clusters
+        df = clusters - 1 if clusters else solution.df_residual
+        covariance = Covariance(solution.residual_std, df, root, _group_covariance(problem))
+    return Estimate(every_coefficient, covariance, outcome, review.smearing)
 
 
-def outside_the_range(design: Design, solution: Solution) -> Design:
-    """The design as it is to go on outside the training range."""
-    if not goes_on_straight(solution):
-        return design
-    extent = solution.problem.part.extent
-    return Design(tuple(straightened(term, extent.low, extent.high) for term in design.terms))
+def _outcome(solution: Solution, review: Review) -> Outcome:
+    lacks_errors = solution.problem.options.wants_robust_errors and review.robust is None
+    return "appended" if solution.outcome == "optimum" and lacks_errors else solution.outcome
 
 
-def goes_on_straight(solution: Solution) -> bool:
-    """Whether the polynomial is only a curve that degree=auto found to suit the training range.
-
-    One that the user asked for is what they mean. One of low degree that leaves next to nothing
-    unexplained is taken for the law behind the data.
-    """
-    problem = solution.problem
-    if problem.options.degree != "auto" or problem.degree == 1:
-        return False
-    return problem.degree > 3 or solution.mean_square > 1e-3 * problem.part.target_variance
+def _group_covariance(problem: Problem) -> GroupCovariance | None:
+    if (groups := problem.groups) is None:
+        return None
+    to_design = np.zeros((problem.frame.design.width + 1, problem.design.width))
+    to_design[:-1] = basis_change(problem.frame.design, problem.design).hi
+    kept = np.flatnonzero(np.append(groups.shares[:-1] > 0, True))  # The last group always stays.
+    means = groups.means_with_effects
+    means = means if len(kept) == len(groups.shares) else means[kept]
+    return GroupCovariance(means, to_design, groups.variances[kept])

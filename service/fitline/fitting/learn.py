@@ -6,11 +6,16 @@ from itertools import compress
 import numpy as np
 
 from fitline.arrays import Floats
+from fitline.design.basis import centrable_variables
 from fitline.design.design import Design
 from fitline.design.missing import FILLING, Policy
+from fitline.design.shape import Shape
 from fitline.design.terms.levels import LevelFill, Levels
 from fitline.design.terms.missing import Missing
 from fitline.design.terms.power import Power
+from fitline.design.terms.term import Term
+from fitline.fitting.summarise import SplitSummary
+from fitline.numerics.wide import power_of_two
 from fitline.options import FitOptions
 from fitline.passes.frame import Frame
 from fitline.passes.summary import Part
@@ -20,75 +25,126 @@ _NO_ROWS = 1e-13  # A share of the weight below this is rounding.
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
-    """What a part shows of each feature. It does not depend on the degree."""
+    """What a part shows of each variable. It does not depend on the degree."""
 
-    main_effects: list[Power | Levels]
+    frame: Frame
+    part: Part
+    options: FitOptions
+    encodings: tuple[Power | Levels, ...]
     indicators: list[Missing]
-    means: Floats  # Of each number; 0 for a category.
+    absorbed_terms: tuple[Term, ...]  # These follow the design's in a model.
+    means: Floats  # Of each number that a term has; else 0.
     highest_exponents: dict[int, int]  # Of the numbers that cannot take every power.
 
-    def design(self, frame: Frame, degree: int) -> Design:
-        polynomial = replace(frame.polynomial, degree=degree)
-        terms = polynomial.terms(self.main_effects, self.highest_exponents)
-        design = Design((*terms, *self.indicators))
+    def shape(self, degree: int) -> Shape:
+        """The one that was asked for, without the absorbed category."""
+        shape = self.frame.shape.without(self.frame.absorbed)
+        return shape if self.options.formula else shape.up_to(degree)
+
+    def design(self, degree: int) -> Design:
+        shape = self.shape(degree).within(self.highest_exponents)
+        terms = shape.model_terms(self.encodings, self.options.fit_intercept)
+        design = Design((*terms, *self.indicators), self.encodings)
+        if self.options.formula and design.degree > 1:
+            return self._centred_where_possible(design)
         # The frame's own design has its caches filled already.
-        return frame.design if design == frame.design and not design.categories else design
+        return (
+            self.frame.design if design == self.frame.design and not design.categories else design
+        )
+
+    def _centred_where_possible(self, design: Design) -> Design:
+        centres, scales = (each.copy() for each in design.units)
+        uncentred = list(design.numbers.keys() - centrable_variables(design))
+        centres[uncentred], scales[uncentred] = (
+            0,
+            power_of_two(self.part.extent.magnitude[uncentred]),
+        )
+        return design.rescaled(centres, scales)
 
 
-def learn(frame: Frame, part: Part, policy: Policy, options: FitOptions) -> Learnt:
-    design, sums = frame.design, part.gram.hi[0] / part.weight
-    spans = {id(term): span for term, span in zip(design.terms, design.spans, strict=True)}
-    # Without an intercept, the first category stands in for it: every level gets a column.
-    without_reference = None if options.fit_intercept else _first_category(design)
-    main_effects: list[Power | Levels] = []
-    indicators, means = [], np.zeros(len(design.main_effects))
-    for feature, effect in design.main_effects.items():
-        missing = 0.0 if effect.fill is None else sums[design.positions[Missing(feature).key]]
-        has_indicator = policy == "indicator" and missing > 0
-        if has_indicator:
-            indicators.append(Missing(feature))
-        present = 1 - missing if 1 - missing > _NO_ROWS else np.inf
-        column_means = sums[spans[id(effect)]] / present
-        if isinstance(effect, Power):
-            means[feature] = mean = effect.centre + effect.scale * float(column_means[0])
-            main_effects.append(replace(effect, fill=mean) if policy in FILLING else effect)
+def learn(sums: SplitSummary, part: Part, options: FitOptions) -> Learnt:
+    frame, policy = sums.frame, sums.policy
+    encodings = list(frame.design.encodings)
+    indicators: dict[tuple[int, ...], Missing] = {}  # By the features whose absence they mark.
+    absorbed_terms: tuple[Term, ...] = ()
+    means = np.zeros(len(encodings))
+    for variable, (column_means, missing) in _observed_means(frame, part).items():
+        encoding = encodings[variable]
+        # An absorbed category has no columns to fill with shares.
+        has_indicator = missing > 0 and (policy == "indicator" or variable == frame.absorbed)
+        if isinstance(encoding, Power):
+            means[variable] = mean = encoding.centre + encoding.scale * float(column_means[0])
+            encodings[variable] = replace(encoding, fill=mean) if policy in FILLING else encoding
         else:
-            fill = _level_fill(policy, has_indicator)
-            main_effects.append(
-                _seen_levels(effect, column_means, fill, feature != without_reference)
+            encodings[variable] = _seen_levels(encoding, column_means, _fill(policy, has_indicator))
+        if variable == frame.absorbed:
+            absorbed_terms = (
+                (encodings[variable], Missing(variable))
+                if has_indicator
+                else (encodings[variable],)
             )
-    has_constant = options.fit_intercept or without_reference is not None
-    return Learnt(main_effects, indicators, means, _supported_exponents(part, has_constant))
+        elif has_indicator:
+            indicators.setdefault(sums.schema.variables[variable].features, Missing(variable))
+    # Without an intercept, a category that is a term of its own stands in for one.
+    has_constant = options.fit_intercept or any(
+        ((variable, 1),) in frame.shape.monomials for variable in frame.design.categories
+    )
+    return Learnt(
+        frame,
+        part,
+        options,
+        tuple(encodings),
+        list(indicators.values()),
+        absorbed_terms,
+        means,
+        _supported_exponents(part, has_constant),
+    )
 
 
-def _first_category(design: Design) -> int | None:
-    return min(design.categories, default=None)
+def _observed_means(frame: Frame, part: Part) -> dict[int, tuple[Floats, float]]:
+    """For each variable of the terms, in order: two things about its rows.
+
+    They are the mean of each column of its encoding where it has a value, and the share with none.
+    """
+    design, means = frame.design, part.gram.hi[0] / part.weight
+    sums, missing = {}, {}
+    for term, span in zip(design.terms, design.spans, strict=True):
+        if isinstance(term, Missing):
+            missing[term.variable] = float(means[span.start])
+        elif term.degree == 1 and isinstance(term, Power | Levels):  # A variable's encoding.
+            sums[term.variables[0]] = means[span]
+    if frame.absorbed is not None:
+        shares = part.group_weights / part.weight
+        sums[frame.absorbed], missing[frame.absorbed] = shares[:-1], float(shares[-1])
+    observed = {}
+    for variable in sums:
+        absent = missing.get(variable, 0.0)
+        observed[variable] = (
+            sums[variable] / (1 - absent if 1 - absent > _NO_ROWS else np.inf),
+            absent,
+        )
+    return observed
 
 
-def _level_fill(policy: Policy, has_indicator: bool) -> LevelFill | None:
+def _fill(policy: Policy, has_indicator: bool) -> LevelFill | None:
     if has_indicator:
         return "zero"  # The missing level is a level of its own.
     return "average" if policy in FILLING else None
 
 
-def _seen_levels(
-    category: Levels, column_means: Floats, fill: LevelFill | None, has_reference: bool
-) -> Levels:
-    shares = np.append(1 - column_means.sum(), column_means)[: len(category.levels)]
-    seen = shares > _NO_ROWS
-    levels = tuple(compress(category.levels, seen))
-    return replace(
-        category,
-        levels=levels,
-        fill=fill,
-        has_reference=has_reference,
-        shares=tuple(shares[seen].tolist()),
-    )
+def _seen_levels(category: Levels, shares: Floats, fill: LevelFill | None) -> Levels:
+    """`shares` may leave out the reference's, which is then what the others leave."""
+    if len(shares) < len(category.levels):
+        shares = np.append(1 - shares.sum(), shares)
+        shares[shares <= _NO_ROWS] = 0
+    seen = shares > 0
+    levels = category.levels if seen.all() else tuple(compress(category.levels, seen))
+    return replace(category, levels=levels, fill=fill, shares=tuple(shares[seen].tolist()))
 
 
 def _supported_exponents(part: Part, has_constant: bool) -> dict[int, int]:
     """A curve through k values has k coefficients. The constant is one, or else 0 takes one."""
     return {
-        feature: len(values) - 1 if has_constant else len(values - {0.0})
-        for feature, values in part.extent.few_values.items()
+        variable: len(values) - 1 if has_constant else len(values - {0.0})
+        for variable, values in part.extent.few_values.items()
     }

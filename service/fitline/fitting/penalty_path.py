@@ -9,8 +9,10 @@ from fitline.fitting.problem import Problem
 from fitline.fitting.solve import find_optimum
 from fitline.limits import Meter
 from fitline.numerics.descent.cost import Cost
+from fitline.numerics.descent.profiled import ProfiledCost, newton
 from fitline.numerics.descent.proximal import accelerated, on_support
 from fitline.numerics.wide import Wide
+from fitline.passes.summary import Residual
 
 _GRID_SIZE = 50
 
@@ -19,6 +21,8 @@ def penalty_grid(problem: Problem) -> list[float]:
     """From a penalty that leaves next to nothing of the fit to one that takes next to none."""
     cost = problem.cost(1.0)
     penalised = cost.l1 + cost.l2 > 0
+    if problem.groups:
+        return _grid_with_groups(problem.profiled_cost(1.0), cost)
     if not penalised.any():
         return [0.0]
     # The alphas at which the ridge penalty halves each coefficient; infinite for the lasso.
@@ -28,11 +32,40 @@ def penalty_grid(problem: Problem) -> list[float]:
         bottom = 1e-4 * min(top, halving.min())
     else:
         top, bottom = 1e3 * halving.max(), 1e-7 * halving.min()
+    return _grid(top, bottom)
+
+
+def _grid_with_groups(cost: ProfiledCost, dense: Cost) -> list[float]:
+    """The same rule, with each level as one more column."""
+    intercept_alone = dense.moments * np.eye(1, dense.size)[0]
+    seen, penalised = cost.shares > 0, dense.l1 + dense.l2 > 0
+    variances = cost.shares * (1 - cost.shares)  # Of the levels' indicators.
+    halving = np.append((dense.gram.diagonal() / dense.l2)[penalised], (variances / cost.l2)[seen])
+    if not cost.l1.any():
+        return _grid(1e3 * halving.max(), 1e-7 * halving.min())
+    pulls = (cost.shares * cost.mean_residuals(intercept_alone) / cost.l1)[seen]
+    top = float(np.abs(np.append(pulls, (dense.moments / dense.l1)[penalised])).max()) or 1.0
+    return _grid(top, 1e-4 * min(top, halving.min()))
+
+
+def _grid(top: float, bottom: float) -> list[float]:
     return [float(f"{alpha:.6g}") for alpha in np.geomspace(top, bottom, _GRID_SIZE)]
 
 
-def penalty_path(problem: Problem, alphas: Floats, meter: Meter) -> Wide:
-    """The best coefficients for each alpha, one set in each column."""
+def penalty_path(problem: Problem, alphas: Floats, meter: Meter) -> Residual:
+    """The residual at the optimum for each alpha, one in each column."""
+    if problem.groups is None:
+        return Residual(problem.combination(_best_coefficients(problem, alphas, meter)))
+    points, effects = [np.zeros(np.count_nonzero(problem.moving))], []
+    for alpha in alphas.tolist():
+        cost = problem.profiled_cost(alpha)
+        points.append(newton(cost, points[-1], meter)[0][-1])
+        effects.append(problem.groups.with_unseen(cost.effects(cost.mean_residuals(points[-1]))))
+    coefficients = problem.coefficients_at(np.array(points[1:]).T)
+    return Residual(problem.combination(coefficients), np.array(effects).T)
+
+
+def _best_coefficients(problem: Problem, alphas: Floats, meter: Meter) -> Wide:
     if len(alphas) == 1:
         cost = problem.cost(alphas[0])
         optimum = find_optimum(

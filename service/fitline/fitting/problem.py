@@ -5,40 +5,46 @@ from functools import cached_property
 import numpy as np
 
 from fitline.arrays import Flags, Floats
-from fitline.design.basis import basis_change
+from fitline.design.basis import basis_change, centrable_variables
 from fitline.design.design import Design
 from fitline.errors import Refusal
+from fitline.fitting.absorbed import Groups
 from fitline.fitting.learn import Learnt, learn
 from fitline.fitting.overflow import overflow
-from fitline.fitting.summarise import Sums
+from fitline.fitting.summarise import SplitSummary
 from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.curvature import Curvature
+from fitline.numerics.descent.profiled import ProfiledCost
 from fitline.numerics.wide import Wide, power_of_two
 from fitline.options import FitOptions
-from fitline.passes.frame import Frame
 from fitline.passes.summary import Part
 
 
 class Problem:
-    """Three lists of numbers describe one fit, all in units of the frame's target scale:
+    """What descent minimises for one part, at one degree.
+
+    `frame.design` has every column that was summed. `design` has the terms that this part's rows
+    support, as the model will hold them. `stated_design` has the same terms about other centres.
+
+    Three lists of numbers describe one fit, all in units of the frame's target scale:
 
     - a `point` of descent has one for each column that varies, standardised;
     - the `coefficients` are those of `stated_design`, whose terms are the ones that the penalty
-      and the learning rate speak of: powers of features less their means, or of raw features;
-    - the `residual` is prediction minus target as a combination of the frame's columns, in which
+      and the learning rate speak of: powers of variables less their means, or of raw variables;
+    - the `combination` is prediction minus target in terms of the frame's columns, in which
       the cost is known.
 
     With an intercept, the first number of the first two leaves out the frame's target centre.
     """
 
-    def __init__(
-        self, frame: Frame, part: Part, learnt: Learnt, degree: int, options: FitOptions
-    ) -> None:
+    def __init__(self, learnt: Learnt, degree: int, groups: Groups | None) -> None:
+        frame, part, options = learnt.frame, learnt.part, learnt.options
         self.frame, self.part, self.degree, self.options = frame, part, degree, options
+        self.groups, self.absorbed_terms = groups, learnt.absorbed_terms
         self.has_intercept = options.fit_intercept
         self.unnormalised = not options.normalize and (options.method == "gd" or options.alpha != 0)
-        self.highest_exponents = learnt.highest_exponents
-        self.design = learnt.design(frame, degree)
+        self.shape, self.highest_exponents = learnt.shape(degree), learnt.highest_exponents
+        self.design = learnt.design(degree)
         self.stated_design = self._stated_design(learnt.means)
         self.target_offset = frame.target_centre / frame.target_scale
 
@@ -60,6 +66,10 @@ class Problem:
             return self.design.rescaled(zeros, power_of_two(self.part.extent.magnitude[:-1]))
         if self.design.degree == 1:
             return self.design  # Standardising the columns centres them anyway.
+        if self.options.formula:
+            centrable = list(centrable_variables(self.design))
+            zeros[centrable] = means[centrable]
+            means = zeros
         return self.design.rescaled(means, self.design.units[1])
 
     def _standardise(self) -> None:
@@ -70,15 +80,15 @@ class Problem:
         lengths, deviations = np.linalg.norm(self.columns, axis=0), np.linalg.norm(centred, axis=0)
         if not np.isfinite(lengths).all():
             raise overflow()
-        varies = (deviations > 1e-13 * lengths) & ~self._of_constant_features()
+        varies = (deviations > 1e-13 * lengths) & ~self._of_constant_variables()
         self.deviations: Floats = np.where(varies, deviations, lengths)
         self.moving = varies if self.has_intercept else lengths > 0
         self.moving[0] = self.has_intercept
         if not self.moving.any():
             raise Refusal(
                 "no_features",
-                "Every feature is 0 and there is no intercept, so there is nothing to fit. "
-                "Leave fit_intercept true, or send features that vary.",
+                "Every variable is 0 and there is no intercept, so there is nothing to fit. "
+                "Leave fit_intercept true, or send variables that vary.",
             )
         to_coefficients = np.diag(1 / np.where(self.moving, self.deviations, 1))
         if self.has_intercept:
@@ -88,27 +98,38 @@ class Problem:
         columns = centred if self.has_intercept else self.columns
         self._standardised_columns = columns[:, self.moving] / self.deviations[self.moving]
 
-    def _of_constant_features(self) -> Flags:
+    def _of_constant_variables(self) -> Flags:
         """The columns that a constant number makes worthless, though rounding may move them."""
         worthless = np.zeros(self.design.width, bool)
-        if constant := self.constant_features:
+        if constant := self.constant_variables:
             # Beside an intercept, a constant factor only repeats the other factors' own term.
             rule = any if self.has_intercept else all
             for term, span in zip(self.design.terms, self.design.spans, strict=True):
-                if term.measured_features:
-                    worthless[span] = rule(at in constant for at in term.measured_features)
+                if term.measured_variables:
+                    worthless[span] = rule(at in constant for at in term.measured_variables)
         return worthless
 
     @cached_property
-    def constant_features(self) -> set[int]:
+    def constant_variables(self) -> set[int]:
         constant, design = self.part.extent.constant, self.design
-        numbers = {feature for feature in design.numbers if constant[feature]}
-        return numbers | {at for at, each in design.categories.items() if len(each.levels) < 2}
+        numbers = {variable for variable in design.numbers if constant[variable]}
+        categories = {at for at, each in design.categories.items() if len(each.levels) < 2}
+        return (numbers | categories) & design.variables
 
     def cost(self, alpha: float | Floats) -> Cost:
         """As a function of a point. A column of alphas gives a stack of costs."""
         penalty_units = 1 / self.deviations if self.unnormalised else np.ones(len(self.moving))
         return self._penalised(self._standardised_columns, penalty_units, self.moving, alpha)
+
+    def profiled_cost(self, alpha: float) -> ProfiledCost:
+        """The same with an absorbed category, whose levels are at their best for each point."""
+        assert self.groups is not None
+        residual_at_zero = self.combination(Wide.zeros(self.design.width)).hi
+        to_residual, l1_ratio = self.in_frame(self.to_coefficients), self.options.l1_ratio
+        penalties = alpha * l1_ratio / self.frame.target_scale, alpha * (1 - l1_ratio)
+        return self.groups.cost(
+            self.cost(alpha), to_residual, residual_at_zero, penalties, not self.unnormalised
+        )
 
     def unnormalised_cost(self, alpha: float) -> Cost:
         """As a function of the coefficients; without an intercept, of all but the first."""
@@ -130,7 +151,7 @@ class Problem:
         centres, scales = self.stated_design.units
         distances = (np.abs(centres) / scales).tolist()
         farthest = [
-            max((distances[feature] for feature in term.measured_features), default=0)
+            max((distances[variable] for variable in term.measured_variables), default=0)
             for term in self.design.column_terms
         ]
         rounding = 4e-15 * np.divide([0, *farthest], self.deviations)[self.moving]
@@ -145,7 +166,15 @@ class Problem:
         point: Floats = standardised[self.moving]
         return point
 
-    def residual(self, coefficients: Wide) -> Wide:
+    def in_frame(self, coefficients: Floats) -> Floats:
+        """Each column of coefficients as a combination of the frame's columns, with no target."""
+        combinations = np.zeros((self.frame.design.width + 1, coefficients.shape[1]))
+        combinations[:-1] = (
+            coefficients if self._to_frame is None else self._to_frame.hi @ coefficients
+        )
+        return combinations
+
+    def combination(self, coefficients: Wide) -> Wide:
         """The residual of one set of coefficients, or of each column of a matrix of them."""
         residual = Wide.zeros(self.frame.design.width + 1, *coefficients.hi.shape[1:])
         residual[:-1] = coefficients if self._to_frame is None else self._to_frame @ coefficients
@@ -156,7 +185,7 @@ class Problem:
 
     def gradient(self, cost: Cost, coefficients: Wide, point: Floats) -> Floats:
         """From the wide cross-products, so it points downhill where doubles see only noise."""
-        moments = (self.part.gram @ self.residual(coefficients))[:-1]
+        moments = (self.part.gram @ self.combination(coefficients))[:-1]
         if self._from_frame is not None:
             moments = self._from_frame @ moments
         gradient: Floats = moments.hi @ self.to_coefficients / self.part.weight + cost.l2 * point
@@ -170,17 +199,15 @@ class Problem:
 class Problems:
     """The problems of one part, by degree. Each is made when it is first asked for."""
 
-    def __init__(self, sums: Sums, part: Part, options: FitOptions) -> None:
-        self._frame, self._part, self._options = sums.frame, part, options
-        self._learnt = learn(sums.frame, part, sums.policy, options)
+    def __init__(self, sums: SplitSummary, part: Part, options: FitOptions) -> None:
+        self._learnt = learn(sums, part, options)
+        self._groups = None if sums.frame.absorbed is None else Groups(part)
         self._made: dict[int, Problem] = {}
 
-    def design_at(self, degree: int) -> Design:
-        return self._learnt.design(self._frame, degree)
+    def width_at(self, degree: int) -> int:
+        return self._learnt.design(degree).width
 
     def at(self, degree: int) -> Problem:
         if degree not in self._made:
-            self._made[degree] = Problem(
-                self._frame, self._part, self._learnt, degree, self._options
-            )
+            self._made[degree] = Problem(self._learnt, degree, self._groups)
         return self._made[degree]

@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from fitline.arrays import Floats
-from fitline.design.basis import basis_change
+from fitline.design.basis import rescaling
 from fitline.design.design import Design
 from fitline.errors import Notice
-from fitline.fitting.inference import infer
+from fitline.fitting.descend import Solutions
+from fitline.fitting.effects import effects
+from fitline.fitting.inference import Tests
 from fitline.fitting.overflow import overflow
-from fitline.fitting.select import Selection
-from fitline.fitting.solve import Solution
-from fitline.fitting.summarise import Sums
+from fitline.fitting.review import Review
+from fitline.fitting.scores import score
 from fitline.fitting.warnings import warn
 from fitline.model.describe import (
     FEWEST_DIGITS,
@@ -20,50 +21,51 @@ from fitline.model.describe import (
     describe_columns,
     equation,
     equation_note,
+    formula_of,
+    references,
 )
 from fitline.model.model import WHY_NO_COVARIANCE, Model
-from fitline.model.report import AllMetrics, Report, Training
+from fitline.model.report import Report, Training
 from fitline.numerics.wide import Wide
 from fitline.passes.extent import Extent
 
 
 def write_report(
-    sums: Sums,
-    selection: Selection,
-    solution: Solution,
-    model: Model,
-    metrics: AllMetrics,
-    notices: list[Notice],
+    solutions: Solutions, review: Review, model: Model, notices: list[Notice]
 ) -> Report:
-    problem = solution.problem
+    solution, problem = solutions.final, solutions.final.problem
     users_design = problem.design.in_users_units()
-    to_users_units = basis_change(users_design, problem.stated_design)
-    coefficients = _converted(solution.stated_coefficients, to_users_units)
-    digits = _equation_digits(users_design, coefficients, problem.part.extent)
+    to_users_units = rescaling(users_design, problem.stated_design)
+    dense = _converted(solution.stated_coefficients, to_users_units)
+    coefficients = np.append(dense, solution.absorbed_coefficients)
+    digits = _equation_digits(users_design, dense, problem.part.extent)
 
-    inference, note = None, WHY_NO_COVARIANCE.get(solution.outcome)
-    if note is None:
-        inference = infer(solution, coefficients, to_users_units.hi)
-        if not inference["residual_std"]:
+    tests, note = None, WHY_NO_COVARIANCE.get(model.estimate.outcome)
+    if covariance := model.estimate.covariance:
+        tests = Tests(solution, covariance, review.robust, dense, to_users_units.hi)
+        if not covariance.residual_std:
             note = "The fit is exact, so t, F, AIC and BIC are infinite; they are given as null."
-    if problem.options.test_size and sums.holdout is None:
-        message = "test_size is too small a share of these rows to hold one out. Raise it."
-        notices = [*notices, Notice(code="undefined_metric", message=message)]
+        elif problem.groups and review.robust:
+            note = "The levels of so large a category get no robust or clustered standard errors."
+    metrics = score(solutions, review.residuals, model.loss)
     return Report(
         target=model.schema.target.name,
         features=list(model.names),
+        formula=formula_of(model, problem.has_intercept),
         equation=equation(model, coefficients, problem.has_intercept, digits),
         equation_note=equation_note(model),
         intercept=float(coefficients[0]),
-        terms=model.design.names(model.names),
+        terms=model.design.names(model.variable_names),
         coefficients=coefficients[1:],
+        references=references(model),
+        effects=effects(model, solution, tests),
         metrics=metrics,
         cost_history=solution.descent.cost_history,
-        training=_training(sums, selection, solution, model),
-        inference=inference,
+        training=_training(solutions, model),
+        inference=tests.inference() if tests else None,
         inference_note=note,
         columns=list(describe_columns(model)),
-        warnings=notices + warn(model, solution, metrics),
+        warnings=notices + warn(model, solutions, metrics),
     )
 
 
@@ -87,17 +89,19 @@ def _equation_digits(users_design: Design, coefficients: Floats, extent: Extent)
     return min(FEWEST_DIGITS + round(lost), MOST_DIGITS)
 
 
-def _training(sums: Sums, selection: Selection, solution: Solution, model: Model) -> Training:
+def _training(solutions: Solutions, model: Model) -> Training:
+    solution = solutions.final
     options, descent = solution.problem.options, solution.descent
     resolved = {
         "target": model.schema.target.name,
-        "missing": sums.policy,
+        "missing": solutions.sums.policy,
+        "refit": options.refits,
         "optimizer": options.method,
         "learning_rate": descent.learning_rate,
         "momentum": options.momentum or 0.0,
         "degree": solution.problem.degree,
         "alpha": solution.alpha,
-        "cv": len(selection.fold_residuals) or None,
+        "cv": len(solutions.of_folds) or None,
     }
     return Training(
         optimizer=options.method,
@@ -107,5 +111,5 @@ def _training(sums: Sums, selection: Selection, solution: Solution, model: Model
         stop_reason=descent.stop_reason,
         optimality_gap=solution.optimality_gap,
         options=vars(options) | resolved,
-        candidates=selection.candidates,
+        candidates=solutions.candidates,
     )

@@ -11,11 +11,11 @@ from fitline.errors import Refusal
 from fitline.fitting.penalty_path import penalty_grid, penalty_path
 from fitline.fitting.problem import Problem, Problems
 from fitline.fitting.solve import solve
-from fitline.fitting.summarise import Sums
+from fitline.fitting.summarise import SplitSummary
 from fitline.limits import Meter
 from fitline.model.report import Candidate
-from fitline.numerics.wide import Wide
 from fitline.options import FitOptions
+from fitline.passes.summary import Residual
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +23,11 @@ class Selection:
     problem: Problem  # On all the training rows, at the chosen degree.
     alpha: float
     candidates: list[Candidate] | None = None
-    # For each fold, the residual of the model that was fitted on the other folds.
-    fold_residuals: dict[int, Wide] = field(default_factory=dict)
+    # For each fold, the residual of the model that was fitted without it.
+    fold_residuals: dict[int, Residual] = field(default_factory=dict)
 
 
-def select(sums: Sums, options: FitOptions, meter: Meter) -> Selection:
+def select(sums: SplitSummary, options: FitOptions, meter: Meter) -> Selection:
     """Settle the degree and the penalty. It reads no rows."""
     training = Problems(sums, sums.training, options)
     degree = 1 if options.degree == "auto" else options.degree
@@ -38,8 +38,8 @@ def select(sums: Sums, options: FitOptions, meter: Meter) -> Selection:
     _require_folds(sums, options)
     meter.spend(len(sums.folds) ** 2 * 30 * sums.training.gram.hi.size)
     other_folds = {
-        fold: Problems(sums, sums.summary.total(set(sums.folds) - {fold}), options)
-        for fold in sums.folds
+        fold: Problems(sums, sums.summary.total(parts), options)
+        for fold, parts in sums.folds.items()
     }
     candidates: list[Candidate] | None = None
     if options.tunes:
@@ -56,42 +56,46 @@ def select(sums: Sums, options: FitOptions, meter: Meter) -> Selection:
     return Selection(training.at(degree), alpha, candidates, residuals)
 
 
-def _require_folds(sums: Sums, options: FitOptions) -> None:
+def _require_folds(sums: SplitSummary, options: FitOptions) -> None:
     needed = options.cv or 2
-    if len(sums.folds) < needed:
+    # Dates or clusters that tie may leave a fold empty, and the others still serve.
+    ties = sums.split.kind in ("ordered", "dated")
+    if len(sums.folds) < (2 if ties else needed):
+        unit = {"ordered": "different values of order_by", "clustered": "clusters"}
         raise Refusal(
             "too_few_rows",
-            f"Cross-validation needs a training row for each of {needed} folds but has "
-            f"{len(sums.folds)}. Send more rows, lower cv, or give degree and alpha as numbers.",
+            f"Cross-validation needs training rows for each of {needed} folds but has them for "
+            f"{len(sums.folds)}. Send more {unit.get(sums.split.kind, 'rows')}, lower cv, or give "
+            "degree and alpha as numbers.",
         )
 
 
-def _degrees(sums: Sums, training: Problems, options: FitOptions) -> Iterator[int]:
+def _degrees(sums: SplitSummary, training: Problems, options: FitOptions) -> Iterator[int]:
     """The degrees to try: for `auto`, each that adds terms and leaves every fold rows to spare."""
     if options.degree != "auto":
         yield options.degree
         return
     yield 1
-    largest_fold = max(sums.summary.parts[fold].extent.rows for fold in sums.folds)
-    rows = sums.training.extent.rows - largest_fold
-    for degree in range(2, sums.frame.polynomial.degree + 1):
-        if not training.design_at(degree - 1).width < training.design_at(degree).width <= rows:
+    parts = sums.summary.parts
+    rows = min(sum(parts[part].extent.rows for part in used) for used in sums.folds.values())
+    for degree in range(2, sums.frame.shape.highest_exponent + 1):
+        if not training.width_at(degree - 1) < training.width_at(degree) <= rows:
             return
         yield degree
 
 
 def _cross_validate(
-    sums: Sums, problems: dict[int, Problem], alphas: Floats, meter: Meter
+    sums: SplitSummary, problems: dict[int, Problem], alphas: Floats, meter: Meter
 ) -> Iterator[Candidate]:
-    """Score one degree at each penalty. `problems` are on all folds but the one that is its key."""
+    """Score one degree at each penalty. Each problem is without the fold that is its key."""
     scores, weights = [], []
     for fold, problem in problems.items():
         meter.spend(30 * problem.design.width**3)
         left_out = sums.summary.total([fold])
-        residuals = problem.residual(penalty_path(problem, alphas, meter))
+        residuals = penalty_path(problem, alphas, meter)
         scores.append(left_out.mean_square(residuals) * sums.frame.target_scale**2)
-        weights.append(left_out.weight / sums.training.weight)
-    pooled = np.dot(weights, scores)
+        weights.append(left_out.weight)
+    pooled = np.dot(np.divide(weights, sum(weights)), scores)
     std_errors = np.std(scores, axis=0, ddof=1) / math.sqrt(len(scores))
     for alpha, mse, std_error in zip(
         alphas.tolist(), pooled.tolist(), std_errors.tolist(), strict=True

@@ -1,4 +1,4 @@
-"""The third stage of a fit: descent, with its history, stop rules and distance from the optimum."""
+"""Descent on one problem, with its history, stop rules and distance from the optimum."""
 
 import math
 from collections.abc import Iterator
@@ -16,9 +16,11 @@ from fitline.model.model import Outcome
 from fitline.numerics.descent.conjugate import conjugate_gradients, preconditioned
 from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.curvature import Curvature
+from fitline.numerics.descent.profiled import ProfiledCost, newton
 from fitline.numerics.descent.proximal import accelerated, on_support
 from fitline.numerics.descent.textbook import stable_rate, textbook
 from fitline.numerics.wide import Wide
+from fitline.passes.summary import Residual
 
 _CONVERGED = 1e-4
 
@@ -49,14 +51,21 @@ class Solution:
     curvature: Curvature
     descent: Descent
     optimality_gap: float  # The distance to the optimum, over the optimum's length.
+    by_group: Floats | None = None  # The effect of each group of an absorbed category.
 
     @property
     def converged(self) -> bool:
         return self.optimality_gap <= _CONVERGED
 
     @property
+    def rank(self) -> int:
+        """The number of coefficients that the data determine."""
+        groups = self.problem.groups
+        return self.curvature.rank + (len(groups.seen) - 1 if groups else 0)
+
+    @property
     def df_residual(self) -> int:
-        return self.problem.part.extent.rows - self.curvature.rank
+        return self.problem.part.extent.rows - self.rank
 
     @property
     def outcome(self) -> Outcome:
@@ -67,13 +76,25 @@ class Solution:
         return "optimum" if self.df_residual > 0 else "saturated"
 
     @cached_property
-    def residual(self) -> Wide:
-        return self.problem.residual(self.coefficients)
+    def residual(self) -> Residual:
+        return Residual(self.problem.combination(self.coefficients), self.by_group)
 
     @cached_property
     def mean_square(self) -> float:
         """The training MSE, in units of the frame's target scale."""
         return float(self.problem.part.mean_square(self.residual))
+
+    @property
+    def mse(self) -> float:
+        """The same in the units of what was fitted."""
+        return self.mean_square * self.problem.frame.target_scale**2
+
+    @property
+    def absorbed_coefficients(self) -> Floats:
+        """Those of the problem's `absorbed_terms`, in the target's own units."""
+        if self.problem.groups is None or self.by_group is None:
+            return np.empty(0)
+        return self.by_group[self.problem.groups.seen[1:]] * self.problem.frame.target_scale
 
     @cached_property
     def stated_coefficients(self) -> Wide:
@@ -98,6 +119,8 @@ class Solution:
 
 def solve(problem: Problem, alpha: float, meter: Meter) -> Solution:
     """Run the optimizer. `auto` runs in any case, as `gd` is measured against its answer."""
+    if problem.groups:
+        return _solve_profiled(problem, alpha, meter)
     options, cost = problem.options, problem.cost(alpha)
     meter.spend(4 * cost.size**3)
     if not np.isfinite(cost.hessian).all():
@@ -108,15 +131,39 @@ def solve(problem: Problem, alpha: float, meter: Meter) -> Solution:
     if options.method == "gd":
         descent, coefficients = _textbook_descent(problem, cost, alpha, meter)
     else:
-        descent = _follow(iter(optimum.iterates), cost, start, problem, meter)
-        if len(descent.cost_history) == len(optimum.iterates):
-            descent, coefficients = replace(descent, stop_reason="optimum"), optimum.coefficients
-        else:
-            coefficients = problem.coefficients_at(descent.end)
+        descent, coefficients = _towards(optimum, cost, start, problem, meter)
     gap = _optimality_gap(problem, cost, curvature, descent.end, optimum)
-    if descent.stop_reason == "optimum" and not gap <= _CONVERGED:
-        descent = replace(descent, stop_reason="stalled")
-    return Solution(problem, alpha, coefficients, curvature, descent, gap)
+    return Solution(problem, alpha, coefficients, curvature, _unless_stalled(descent, gap), gap)
+
+
+def _solve_profiled(problem: Problem, alpha: float, meter: Meter) -> Solution:
+    """The same with an absorbed category."""
+    assert problem.groups is not None
+    cost = problem.profiled_cost(alpha)
+    start = _start(problem, cost.within.size)
+    # From the mean, unlike from 0, no digits are lost to a target that is far from 0.
+    iterates, step_left, quadratic, curvature = newton(cost, np.zeros(len(start)), meter)
+    optimum = Optimum(iterates, problem.coefficients_at(iterates[-1]), step_left)
+    descent, coefficients = _towards(optimum, cost, start, problem, meter)
+    gap = _optimality_gap(problem, quadratic, curvature, descent.end, optimum)
+    by_group = problem.groups.with_unseen(cost.effects(cost.mean_residuals(descent.end)))
+    descent = _unless_stalled(descent, gap)
+    return Solution(problem, alpha, coefficients, curvature, descent, gap, by_group)
+
+
+def _towards(
+    optimum: Optimum, cost: Cost | ProfiledCost, start: Floats, problem: Problem, meter: Meter
+) -> tuple[Descent, Wide]:
+    """Follow the iterates of `auto` as far as the stop rules allow; give the coefficients there."""
+    descent = _follow(iter(optimum.iterates), cost, start, problem, meter)
+    if len(descent.cost_history) < len(optimum.iterates):
+        return descent, problem.coefficients_at(descent.end)
+    return replace(descent, stop_reason="optimum"), optimum.coefficients
+
+
+def _unless_stalled(descent: Descent, gap: float) -> Descent:
+    stalled = descent.stop_reason == "optimum" and not gap <= _CONVERGED
+    return replace(descent, stop_reason="stalled") if stalled else descent
 
 
 def find_optimum(
@@ -169,7 +216,11 @@ def _start(problem: Problem, size: int) -> Floats:
 
 
 def _follow(
-    iterates: Iterator[Floats], cost: Cost, start: Floats, problem: Problem, meter: Meter
+    iterates: Iterator[Floats],
+    cost: Cost | ProfiledCost,
+    start: Floats,
+    problem: Problem,
+    meter: Meter,
 ) -> Descent:
     """Take iterates until a stop rule is met. Their costs are far quicker to take in batches."""
     options, unit = problem.options, problem.frame.target_scale

@@ -1,28 +1,32 @@
 """The first stage of a fit: the rows become sums."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from fitline.design.missing import Policy
-from fitline.design.polynomial import Polynomial
+from fitline.design.expression import IsLevel, inputs_of
+from fitline.design.missing import Completeness, Policy
 from fitline.design.rows import Rows
 from fitline.design.schema import Schema
-from fitline.errors import Refusal
+from fitline.design.shape import Shape
+from fitline.errors import Refusal, listing, quote, suggestion
+from fitline.fitting.split import choose_split
 from fitline.limits import Meter
-from fitline.model.fit import Checkpoint
 from fitline.options import FitOptions
 from fitline.passes.frame import Frame
 from fitline.passes.source import Source
 from fitline.passes.splits import Split
 from fitline.passes.summary import Part, Summary
-from fitline.passes.summary_pass import SummaryPass
+from fitline.passes.summary_pass import MOST_DENSE_LEVELS, OtherCategory, SummaryPass
+from fitline.tables.cells.columns import Column
+from fitline.tables.cells.levels import LevelIndex
 
 
 @dataclass(frozen=True, eq=False)
-class Sums:
+class SplitSummary:
     """A summary, with the role of each of its parts. The later stages need no more of the rows."""
 
+    schema: Schema
     summary: Summary
     split: Split
     policy: Policy  # What was done with incomplete rows.
@@ -32,19 +36,22 @@ class Sums:
         return self.summary.frame
 
     @property
-    def folds(self) -> list[int]:
-        """The numbers of the parts that train. Without cross-validation there is one."""
+    def training_parts(self) -> list[int]:
         return sorted(self.summary.parts.keys() - {self.split.holdout})
 
     @cached_property
+    def folds(self) -> dict[int, list[int]]:
+        """Each part that cross-validation scores, with the parts that train its model."""
+        return self.split.validation(self.training_parts)
+
+    @cached_property
     def training(self) -> Part:
-        if not self.folds:
+        if not self.training_parts:
             raise Refusal(
                 "no_rows",
-                f"test_size {float(self.split.test_size):g} holds out all {self.summary.rows} "
-                "rows. Lower it or send more.",
+                f"test_size holds out all {self.summary.rows} rows. Lower it or send more.",
             )
-        return self.summary.total(self.folds)
+        return self.summary.total(self.training_parts)
 
     @cached_property
     def holdout(self) -> Part | None:
@@ -54,43 +61,66 @@ class Sums:
 
 def summarise(
     source: Source,
+    shape: Shape,
     options: FitOptions,
     meter: Meter,
-    reweight: Callable[[Rows], Rows] | None = None,
-    earlier: Checkpoint | None = None,
-) -> Sums:
-    """Sum the source's rows. With `earlier`, they are to be appended to that fit's."""
+    to_working_rows: Callable[[Rows], Rows],
+    earlier: Completeness | None = None,
+    absorbed: int | None = None,
+) -> SplitSummary:
+    """Sum the source's rows. The last two arguments are of the fit that they are appended to."""
     schema = source.reader.schema
-    polynomial = earlier.summary.frame.polynomial if earlier else _polynomial(schema, options)
     steps = options.num_iterations if options.method == "gd" and options.degree != "auto" else 0
-
-    def run() -> tuple[Summary | None, Split]:
-        split = Split.of(source, options)
-        task = SummaryPass(schema.features, polynomial, split, meter, steps, reweight)
-        return source.run(task), split
-
-    summary, split = run()
+    split = choose_split(source, options)
+    task = SummaryPass(
+        schema.variable_columns, shape, split, meter, steps, to_working_rows, absorbed
+    )
+    summary = _run(source, task)
     if options.missing == "auto" and source.policy == "drop":
-        completeness = source.completeness()
-        if earlier:
-            completeness += earlier.completeness
-        if completeness.automatic_policy != "drop":
-            source.change_policy(completeness.automatic_policy)
-            summary, split = run()
+        policy = (source.completeness() + (earlier or Completeness())).automatic_policy
+        if policy != "drop":
+            source.change_policy(policy)
+            split = choose_split(source, options)
+            summary = _run(source, replace(task, split=split))
     if summary is None:
         reasons = [notice["message"] for notice in source.missing.notices(source.policy)]
         why = " ".join(reasons) or "Every weight is 0."
         raise Refusal("no_rows", f"No row is left to fit. {why}")
-    return Sums(summary, split, source.policy)
+    return SplitSummary(schema, summary, split, source.policy)
 
 
-def _polynomial(schema: Schema, options: FitOptions) -> Polynomial:
-    """The one that was asked for or, for degree=auto, the highest that is worth trying."""
-    if options.degree != "auto":
-        return Polynomial(options.degree, options.interactions)
-    numbers = sum(column.kind != "category" for column in schema.features)
-    for degree in range(10, 1, -1):
-        polynomial = Polynomial(degree, options.interactions)
-        if polynomial.count(numbers) <= (500 if degree <= 3 else 100):
-            return polynomial
-    return Polynomial(1, options.interactions)
+def _run(source: Source, task: SummaryPass) -> Summary | None:
+    try:
+        return source.run(task)
+    except OtherCategory as other:
+        return source.run(replace(task, absorbed=other.facts["variable"]))
+
+
+def require_possible(sums: SplitSummary, options: FitOptions) -> None:
+    """Refuse what only the rows could show to be impossible."""
+    for variable, category in sums.frame.design.categories.items():
+        column = sums.schema.variable_columns[variable]
+        if column.reference is not None:
+            _require_level(column.reference, category.levels, column)
+    for computed in sums.schema.computed:
+        for used in inputs_of(computed.expression):
+            if isinstance(used, IsLevel):
+                levels = sums.frame.levels[used.feature]
+                _require_level(used.level, levels, sums.schema.features[used.feature])
+    if sums.frame.absorbed is not None and (options.method == "gd" or not options.fit_intercept):
+        name = sums.schema.variable_columns[sums.frame.absorbed].name
+        raise Refusal(
+            "invalid_option",
+            f"{quote(name)} has over {MOST_DENSE_LEVELS} levels. Such a category needs an "
+            "intercept, and the optimizer auto.",
+        )
+
+
+def _require_level(level: str, levels: tuple[str, ...], column: Column) -> None:
+    if LevelIndex(levels, column.level_case).position(level) is None:
+        raise Refusal(
+            "unknown_level",
+            f"The formula names the level {quote(level)} of {quote(column.name)}, which no row has."
+            f"{suggestion(level, levels[:1000])} The levels are {listing(levels)}.",
+            {"option": "formula", "column": column.name},
+        )

@@ -6,30 +6,36 @@ import numpy as np
 
 from fitline.arrays import Flags
 from fitline.errors import Notice, listing, quote
+from fitline.fitting.descend import Solutions
 from fitline.fitting.problem import Problem
 from fitline.fitting.solve import Solution
+from fitline.fitting.split import first_date
+from fitline.fitting.summarise import SplitSummary
 from fitline.model.model import Model
 from fitline.model.report import AllMetrics
 
 
-def warn(model: Model, solution: Solution, metrics: AllMetrics) -> list[Notice]:
-    problem = solution.problem
+def warn(model: Model, solutions: Solutions, metrics: AllMetrics) -> list[Notice]:
+    solution, problem = solutions.final, solutions.final.problem
     if problem.part.extent.rows == 1:
         message = "One row shows no slope and has no R². Send more rows."
         return [Notice(code="single_row", message=message), *_about_descent(solution)]
     return [
         *_about_features(model, problem),
+        *_about_terms(model, problem),
         *_about_rank(model, solution),
-        *_about_target(model, solution, metrics["train"]["r2"]),
+        *_about_target(model, solution),
+        *_about_the_split(model, solutions),
         *_about_validation(problem, metrics),
         *_about_descent(solution),
     ]
 
 
-def _naming(model: Model, features: Iterable[int], code: str, message: str) -> Iterator[Notice]:
-    """A warning that lists these features in place of {}, if there are any."""
-    if columns := [model.names[feature] for feature in sorted(features)]:
-        yield Notice(code=code, message=message.format(listing(columns)), columns=columns)
+def _naming(model: Model, variables: Iterable[int], code: str, message: str) -> Iterator[Notice]:
+    """A warning that lists these variables in place of {}, if there are any."""
+    if variables := sorted(variables):
+        names = listing(model.variable_names[variable] for variable in variables)
+        yield Notice(code=code, message=message.format(names), columns=model.features_of(variables))
 
 
 def _about_features(model: Model, problem: Problem) -> Iterator[Notice]:
@@ -38,7 +44,7 @@ def _about_features(model: Model, problem: Problem) -> Iterator[Notice]:
         # A feature that is constant where it is present still tells where it is missing.
         yield from _naming(
             model,
-            problem.constant_features - _features_of(problem, np.True_),
+            problem.constant_variables - _variables_of(problem, np.True_),
             "constant_column",
             "No variation beyond rounding in {}, so nothing is learnt from it. "
             "Leave it out of `features`.",
@@ -46,32 +52,64 @@ def _about_features(model: Model, problem: Problem) -> Iterator[Notice]:
     narrow = (extent.high - extent.low < 1e-9 * np.abs(extent.high)) & ~extent.constant
     yield from _naming(
         model,
-        np.flatnonzero(narrow[:-1]).tolist(),
+        (variable for variable in problem.design.variables if narrow[variable]),
         "nearly_constant_column",
         "Less than a billionth of the size of {} varies, so its coefficient may be noise. "
         "Subtract its mean or leave it out.",
     )
-    all_levels = problem.frame.levels
+
+
+def _about_terms(model: Model, problem: Problem) -> Iterator[Notice]:
+    options, highest = problem.options, problem.highest_exponents
+    if highest and options.degree != "auto":
+        asked = {each for monomial in problem.shape.monomials for each in monomial}
+        least = 1 if options.formula else 2  # Nobody expects `degree` to square a flag.
+        yield from _naming(
+            model,
+            {at for at, exponent in asked if least <= highest.get(at, exponent) < exponent},
+            "too_few_values",
+            "There are too few different values in {} for the degree, so the highest powers were "
+            "left out. Lower the degree, or send more varied rows.",
+        )
+    if options.interactions:
+        yield from _naming(
+            model,
+            model.design.categories,
+            "categories_not_crossed",
+            "`interactions` multiplies only numbers, so {} got no products. To have those too, "
+            "write a formula such as y ~ size*zone.",
+        )
+
+
+def _about_the_split(model: Model, solutions: Solutions) -> Iterator[Notice]:
+    sums, problem = solutions.sums, solutions.without_holdout.problem
+    learnt, all_levels = problem.design.categories, sums.frame.levels
     yield from _naming(
         model,
-        (at for at, seen in model.design.categories.items() if seen.levels != all_levels[at]),
+        (variable for variable in learnt if learnt[variable].levels != all_levels[variable]),
         "unseen_category",
         "Some levels of {} occur only in held-out rows, which were scored as the average "
         "level. Lower test_size or group rare levels.",
     )
-    if problem.options.degree != "auto":
-        # Nobody expects the square of a flag.
-        yield from _naming(
-            model,
-            (
-                at
-                for at, exponent in problem.highest_exponents.items()
-                if 1 < exponent < problem.degree
-            ),
-            "too_few_values",
-            f"There are too few different values in {{}} for degree {problem.degree}, so the "
-            "highest powers were left out. Lower the degree, or send more varied rows.",
+    if problem.options.test_size and sums.holdout is None and sums.split.divides_rows:
+        message = "test_size is too small a share of these rows to hold one out. Raise it."
+        yield Notice(code="undefined_metric", message=message)
+    date = first_date(sums.schema)
+    if date is not None and sums.split.divides_rows and sums.split.kind in ("shuffled", "dated"):
+        yield _shuffled_dates(model.names[date], sums)
+
+
+def _shuffled_dates(name: str, sums: SplitSummary) -> Notice:
+    sentences = []
+    if sums.holdout or sums.split.kind == "shuffled":
+        sentences.append(
+            f"Rows were held out at random, so their score is for filling in between known values "
+            f"of {quote(name)}. A forecast may do far worse."
         )
+    if sums.split.kind == "dated":
+        sentences.append(f"The automatic choice was cross-validated forward along {quote(name)}.")
+    sentences.append(f"To score a forecast on the latest rows, pass test_size and order_by={name}.")
+    return Notice(code="shuffled_dates", message=" ".join(sentences), columns=[name])
 
 
 def _about_rank(model: Model, solution: Solution) -> Iterator[Notice]:
@@ -79,10 +117,10 @@ def _about_rank(model: Model, solution: Solution) -> Iterator[Notice]:
         return
     problem = solution.problem
     if solution.df_residual <= 0:
-        coefficients = problem.design.width if problem.has_intercept else problem.design.width - 1
+        coefficients = model.design.width if problem.has_intercept else model.design.width - 1
         yield from _naming(
             model,
-            range(len(model.names)),
+            model.design.variables,
             "too_few_rows",
             f"{problem.part.extent.rows} rows cannot check {coefficients} coefficients: the fit "
             "passes through every row. Send more rows, use fewer of {} or a lower degree, or set "
@@ -92,33 +130,34 @@ def _about_rank(model: Model, solution: Solution) -> Iterator[Notice]:
     flat, whitener = solution.curvature.flat, solution.curvature.whitener
     collinear = np.vecdot(flat, flat) > 1e-10
     # Powers and uncentred terms resemble each other in the healthiest data.
-    if problem.design.degree == 1 and problem.has_intercept:
+    if problem.design.degree == 1 and problem.has_intercept and not problem.groups:
         collinear |= np.vecdot(whitener, whitener) > 1e6  # The variance inflation factors.
     yield from _naming(
         model,
-        _features_of(problem, collinear),
+        _variables_of(problem, collinear),
         "collinear_columns",
         "The terms of {} are collinear, or nearly so: predictions hold, but their separate "
         "coefficients mean little. Leave one out, lower the degree, or set alpha=auto.",
     )
 
 
-def _features_of(problem: Problem, chosen: Flags | np.bool_) -> set[int]:
-    """The features behind the chosen coordinates of a point."""
+def _variables_of(problem: Problem, chosen: Flags | np.bool_) -> set[int]:
+    """The variables behind the chosen coordinates of a point."""
     columns = np.zeros(problem.design.width, bool)
     columns[problem.moving] = chosen
     terms = problem.design.column_terms
     return {
-        feature for at in np.flatnonzero(columns[1:]).tolist() for feature in terms[at].features
+        variable for at in np.flatnonzero(columns[1:]).tolist() for variable in terms[at].variables
     }
 
 
-def _about_target(model: Model, solution: Solution, r2: float | None) -> Iterator[Notice]:
-    if solution.problem.part.extent.constant[-1]:
+def _about_target(model: Model, solution: Solution) -> Iterator[Notice]:
+    part = solution.problem.part
+    if part.extent.constant[-1]:
         target = model.schema.target.name
         message = f"The target {quote(target)} is constant, so R² is undefined. Check the column."
         yield Notice(code="constant_target", message=message, columns=[target])
-    elif r2 and r2 >= 0.999:
+    elif part.target_variance and (r2 := 1 - solution.mean_square / part.target_variance) >= 0.999:
         yield from _naming(
             model,
             _leaking_features(solution, r2),
@@ -134,10 +173,10 @@ def _leaking_features(solution: Solution, r2: float) -> set[int]:
     if not problem.has_intercept or rows < 10:
         return set()
     unexplained_alone = 1 - problem.cost(0.0).moments ** 2 / problem.part.target_variance
-    leaking = _features_of(problem, unexplained_alone < min(1e-4, max(1.2 * (1 - r2), 1e-12)))
+    leaking = _variables_of(problem, unexplained_alone < min(1e-4, max(1.2 * (1 - r2), 1e-12)))
     if not leaking and r2 == 1 and rows >= problem.design.width + 10:
-        leaking = _features_of(problem, np.abs(problem.point_of(solution.coefficients.hi)) > 1e-10)
-    varying = len(problem.design.main_effects) - len(problem.constant_features)
+        leaking = _variables_of(problem, np.abs(problem.point_of(solution.coefficients.hi)) > 1e-10)
+    varying = len(problem.design.variables) - len(problem.constant_variables)
     return leaking if len(leaking) < varying else set()
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.design.missing import MissingCounts
+from fitline.design.response import Response
 from fitline.design.rows import read_rows
 from fitline.design.schema import Schema
 from fitline.design.terms.levels import UNSEEN
@@ -23,7 +24,10 @@ def evaluate(
     model: Model, tables: Iterable[Table], options: ReadOptions, target: str | None = None
 ) -> tuple[Metrics, list[Notice]]:
     """Score the rows that have a prediction, weighted if they bring weights."""
-    schema = model.schema.with_target(target)
+    # A row whose target has no logarithm can still be scored.
+    schema = replace(
+        model.schema.with_target(target), response=Response(offset=model.schema.response.offset)
+    )
     sums, all_missing = ErrorSums(), MissingCounts()
     unpredicted, with_unseen_levels = 0, set[int]()
     for table in tables:
@@ -33,6 +37,7 @@ def evaluate(
         all_missing += missing
         x = model.design.recode(rows.x, rows.levels)
         predictions = model.predict(x)
+        predictions[(x[:, list(rows.levels)] == UNSEEN).any(axis=1)] = np.nan
         if not (predicted := np.isfinite(predictions)).all():
             unpredicted += int(np.count_nonzero(~predicted))
             with_unseen_levels.update(at for at in rows.levels if UNSEEN in x[:, at])
@@ -41,7 +46,7 @@ def evaluate(
 
     notices = all_missing.notices(model.policy)
     if unpredicted:
-        columns = [model.names[feature] for feature in sorted(with_unseen_levels)]
+        columns = model.features_of(with_unseen_levels)
         notices.append(_unpredicted_rows(unpredicted, columns))
     if not sums.rows:
         reasons = (notice["message"] for notice in notices)

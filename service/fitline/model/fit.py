@@ -7,6 +7,7 @@ from fitline.model.model import Model
 from fitline.model.report import Report
 from fitline.options import FitOptions
 from fitline.passes.sample import Sample
+from fitline.passes.splits import SplitKind
 from fitline.passes.summary import Summary
 
 
@@ -16,8 +17,20 @@ class Checkpoint:
 
     options: FitOptions  # As asked for, so that each `auto` can choose again.
     summary: Summary
+    split_kind: SplitKind
+    holdout: int  # The number of that part.
     policy: Policy  # What was done with incomplete rows.
     completeness: Completeness
+    mse: float  # Of what was fitted: the transformed target, less any offset.
+
+    @property
+    def loses_folds(self) -> bool:
+        """Whether new rows would move old ones to other folds."""
+        return self.split_kind != "shuffled" and self.options.folds > 1
+
+    @property
+    def loses_holdout(self) -> bool:
+        return self.split_kind in ("ordered", "clustered") and self.options.test_size > 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +44,9 @@ class Fit:
     def matrix_bytes(self) -> int:
         """The size of the matrices, which is nearly all of a large fit's."""
         covariance = self.model.estimate.covariance
-        parts = self.checkpoint.summary.parts.values() if self.checkpoint else ()
-        return sum(2 * part.gram.hi.nbytes for part in parts) + (
-            covariance.root.nbytes if covariance else 0
-        )
+        size = covariance.size if covariance else 0
+        if summary := self.checkpoint and self.checkpoint.summary:
+            size += summary.group_bytes + sum(
+                2 * part.gram.hi.nbytes for part in summary.parts.values()
+            )
+        return size

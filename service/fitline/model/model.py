@@ -1,18 +1,20 @@
 """A model: all that it takes to predict."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from fitline.arrays import Floats
+from fitline.arrays import Floats, Ints
 from fitline.design.design import Design
-from fitline.design.expression import Sum
+from fitline.design.expression import Expression, Sum
 from fitline.design.missing import Policy
 from fitline.design.schema import Schema
 from fitline.design.terms.missing import Missing
 from fitline.model.losses import Loss
+from fitline.numerics.sparse import Sparse, times
 
-Outcome = Literal["optimum", "penalised", "not_converged", "saturated"]
+Outcome = Literal["optimum", "penalised", "not_converged", "saturated", "appended"]
 # Only an unpenalised optimum with rows to spare has a covariance.
 WHY_NO_COVARIANCE: dict[Outcome, str] = {
     "penalised": "A penalty biases the coefficients, so standard errors would mislead. "
@@ -20,7 +22,24 @@ WHY_NO_COVARIANCE: dict[Outcome, str] = {
     "not_converged": "Descent stopped short of the optimum, where standard errors hold. "
     "Use optimizer=auto.",
     "saturated": "No rows are left over to estimate the noise from. Send more rows than terms.",
+    "appended": "Robust and clustered errors need the earlier rows. Fit anew on all of them.",
 }
+
+
+@dataclass(frozen=True, eq=False)
+class GroupCovariance:
+    """What an absorbed category adds. Its groups are its levels and, last, the rows with none.
+
+    A group's effect is its mean residual without one. So it varies as that mean does, and moves
+    against the other coefficients by the group's means of their columns.
+    """
+
+    means: Sparse  # [groups, the summary's columns], with zeros for the reference.
+    to_design: Floats  # From the summary's columns to the model's others.
+    variances: Floats  # Of each group's mean, for rows of variance 1; 0 for the reference.
+
+    def whitened_means(self, groups: Ints, root: Floats) -> Floats:
+        return times(self.means[groups], self.to_design @ root)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +47,15 @@ class Covariance:
     """The coefficients' covariance matrix is `residual_std² * root @ root.T`."""
 
     residual_std: float
-    df_residual: int
-    root: Floats  # [columns, rank]
+    df: int  # The degrees of freedom of a t statistic.
+    root: Floats  # [columns, rank], without those of an absorbed category.
+    groups: GroupCovariance | None = None
+
+    @property
+    def size(self) -> int:
+        """Its bytes in memory."""
+        groups = self.groups
+        return self.root.nbytes + (12 * groups.means.nnz + groups.to_design.nbytes if groups else 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +63,7 @@ class Estimate:
     coefficients: Floats  # One for each of the design's columns, the constant first.
     covariance: Covariance | None
     outcome: Outcome
+    smearing: float = 0.0  # See `Response.mean`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +72,9 @@ class Model:
     design: Design
     estimate: Estimate
     loss: Loss
-    low: Floats  # Each feature's training range. A category's is that of its levels' positions.
+    low: Floats  # Each variable's training range. A category's is that of its levels' positions.
     high: Floats
+    absorbed: int | None = None  # A category of very many levels. Its terms come last.
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -54,20 +82,51 @@ class Model:
         return tuple(column.name for column in self.schema.features)
 
     @cached_property
+    def variable_names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.schema.variable_columns)
+
+    def features_of(self, variables: Iterable[int]) -> list[str]:
+        """The names of the features that these variables are made from."""
+        features = {feature for at in variables for feature in self.schema.variables[at].features}
+        return [self.names[feature] for feature in sorted(features)]
+
+    @cached_property
+    def unabsorbed_design(self) -> Design:
+        return self.design.without(self.absorbed)
+
+    @cached_property
     def policy(self) -> Policy:
         """What it does with a row that lacks a feature."""
-        if any(effect.fill is None for effect in self.design.main_effects.values()):
+        if any(self.design.encodings[at].fill is None for at in self.design.variables):
             return "drop"
         has_indicators = any(isinstance(term, Missing) for term in self.design.terms)
         return "indicator" if has_indicators else "mean"
 
+    @cached_property
+    def required_features(self) -> list[int]:
+        """Those that a row must have to get a prediction."""
+        if self.policy == "drop":
+            return list(range(len(self.names)))
+        return list(self.schema.offset_features)
+
     def linear_predictor(self, x: Floats) -> Floats:
-        return self.design.combine(x, self.estimate.coefficients)
+        terms = self.design.combine(x, self.estimate.coefficients)
+        return self.schema.response.with_offset(terms, x)
+
+    def mean(self, linear_predictor: Floats) -> Floats:
+        """The target's mean, in its own units."""
+        return self.schema.response.mean(
+            self.loss.inverse_link(linear_predictor), self.estimate.smearing
+        )
 
     def predict(self, x: Floats) -> Floats:
         """The predictions for rows that the design has recoded; NaN where there is none."""
-        return self.loss.inverse_link(self.linear_predictor(x))
+        return self.mean(self.linear_predictor(x))
 
-    def expression(self) -> Sum:
+    def expression(self) -> Expression:
         """The prediction for one row, for the exports."""
-        return self.design.expression(self.estimate.coefficients)
+        response, variables = self.schema.response, self.schema.variables
+        total = self.design.expression(self.estimate.coefficients, variables)
+        if response.offset is not None:
+            total = Sum((*total.addends, variables[response.offset].expression))
+        return response.mean_expression(total, self.estimate.smearing)

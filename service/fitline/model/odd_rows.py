@@ -15,6 +15,8 @@ from fitline.tables.table import Table, spell
 _MESSAGES = {
     "unreadable_value": "No prediction for {rows} with a value that cannot be read, in {columns}; "
     "first {first}. Correct it, or pass `decimal` or `day_first` if it can be read two ways.",
+    "undefined_value": "No prediction for {rows} where the formula has no value for {columns}; "
+    "first {first}. Correct it.",
     "missing_value": "No prediction for {rows} with no value in {columns}; first {first}. "
     "Fill it in, or fit with missing=indicator or missing=mean.",
     "unseen_category": "No prediction for {rows} with a level of {columns} that the training rows "
@@ -33,7 +35,7 @@ class _Tally:
     first: str  # The place and value of the first cell.
     count: int = 0
     rows: list[int] = field(default_factory=list)
-    features: set[int] = field(default_factory=set)
+    variables: set[int] = field(default_factory=set)
 
 
 class OddRows:
@@ -45,32 +47,41 @@ class OddRows:
         self,
         table: Table,
         positions: Sequence[int],
-        features: Features,
+        variables: Features,
         x: Floats,
         odd: Flags,
         predictions: Floats,
     ) -> Ints:
         """Note why each `odd` cell of `x` is odd, and give the rows that get no prediction."""
+        model, features = self._model, len(self._model.names)
         rows: Ints = np.unique(np.flatnonzero(np.ascontiguousarray(odd)) // x.shape[1])
         x, odd = x[rows], odd[rows]
-        unreadable, unseen = np.zeros((2, *x.shape), bool)
-        for feature, cells in features.unreadable.items():
-            unreadable[:, feature] = cells[rows]
-        for feature in self._model.design.categories:
-            unseen[:, feature] = x[:, feature] == UNSEEN
+        unreadable, undefined, unseen, unfilled = np.zeros((4, *x.shape), bool)
+        for variable, cells in variables.unreadable.items():
+            (unreadable if variable < features else undefined)[:, variable] = cells[rows]
+        for variable in model.design.categories:
+            unseen[:, variable] = x[:, variable] == UNSEEN
         missing = np.isnan(x) & ~unreadable
-        out_of_range = odd & ~(unreadable | unseen | missing)
+        missing[:, features:] = False  # The features that they are computed from say why.
+        unfilled[:, model.required_features] = missing[:, model.required_features]
+        out_of_range = odd & ~(np.isnan(x) | unseen)
 
-        fills = self._model.policy != "drop"
-        unusable = (unreadable | unseen if fills else unreadable | unseen | missing).any(axis=1)
+        unusable = (unreadable | undefined | unseen | unfilled).any(axis=1)
         overflowed = ~np.isfinite(predictions[rows]) & ~unusable
         failed = unusable | overflowed
+        is_in_a_term = (
+            np.isin(range(x.shape[1]), list(model.design.variables))
+            if x.shape[1] > features
+            else True
+        )
         for code, cells in {
             "unreadable_value": unreadable,
-            "filled_value" if fills else "missing_value": missing,
+            "undefined_value": undefined,
+            "missing_value": unfilled,
+            "filled_value": missing & ~unfilled,
             "unseen_category": unseen,
             "overflow": out_of_range & overflowed[:, None],
-            "extrapolation": out_of_range & ~failed[:, None],
+            "extrapolation": out_of_range & is_in_a_term & ~failed[:, None],
         }.items():
             if np.count_nonzero(cells):
                 self._tally(code, table, positions, rows, cells)
@@ -81,18 +92,19 @@ class OddRows:
     ) -> None:
         concerned = np.flatnonzero(cells.any(axis=1))
         if code not in self._tallies:
-            row, feature = int(rows[concerned[0]]), int(cells[concerned[0]].argmax())
+            row, variable = int(rows[concerned[0]]), int(cells[concerned[0]].argmax())
+            feature = self._model.schema.variables[variable].features[0]
             name = self._model.names[feature]
             self._tallies[code] = _Tally(_describe(table, row, positions[feature], name))
         tally = self._tallies[code]
         tally.count += len(concerned)
         tally.rows += (table.start + rows[concerned[: ROWS_LISTED - len(tally.rows)]]).tolist()
-        tally.features.update(np.flatnonzero(cells.any(axis=0)).tolist())
+        tally.variables.update(np.flatnonzero(cells.any(axis=0)).tolist())
 
     def notices(self) -> list[Notice]:
         notices = []
         for code, tally in self._tallies.items():
-            columns = [self._model.names[feature] for feature in sorted(tally.features)]
+            columns = self._model.features_of(tally.variables)
             rows = "1 row" if tally.count == 1 else f"{tally.count} rows"
             message = _MESSAGES[code].format(rows=rows, columns=listing(columns), first=tally.first)
             notices.append(

@@ -65,6 +65,8 @@ class CoefficientInference(TypedDict):
 
 
 class Inference(TypedDict):
+    std_errors: Literal["classical", "robust", "clustered"]
+    clusters: int | None
     residual_std: float
     df_residual: int
     confidence: float
@@ -88,14 +90,25 @@ class Feature(TypedDict):
     levels: list[str] | None
 
 
+class Effect(TypedDict):
+    """A variable, or a product of some. `importance` is the standard deviation of what it adds."""
+
+    name: str
+    importance: float
+    p_value: float | None
+
+
 class Report(TypedDict):
     target: str
     features: list[str]
+    formula: str
     equation: str
     equation_note: str | None
     intercept: float
     terms: list[str]
     coefficients: Vector
+    references: dict[str, str]
+    effects: list[Effect] | None
     metrics: AllMetrics
     cost_history: Vector
     training: Training

@@ -9,6 +9,7 @@ from fitline.numerics.wide import Wide, power_of_two
 SAFE_PIVOT = 1e-4
 SAFE_PIVOT_OF_POWERS = 0.05  # Their errors grow again on the way to the user's units.
 _SAFE_PIVOT_OF_TARGET = 1e-6  # Only the residual's digits depend on it.
+ROUNDING = 1e-11  # The share of a sum of many squares that rounding in doubles can amount to.
 
 
 def safe_cholesky(gram: Floats, least_pivot: float = SAFE_PIVOT) -> Floats | None:
@@ -43,3 +44,16 @@ def factor(gram: Wide) -> Floats:
     whitened_factor = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
     unit_factor: Floats = (whitened_factor * rough_roots) @ rough_vectors.T
     return unit_factor * np.where(gram.hi.diagonal() > 0, lengths, 0)
+
+
+def rounded_factor(gram: Floats, squares: Floats | None = None) -> Floats:
+    """F with FᵀF = gram, for plain doubles. It has no row for a direction that is only rounding.
+
+    `squares` are the sizes that the diagonal's rounding errors come from; by default its own.
+    """
+    lengths = np.sqrt(np.abs(gram.diagonal()) if squares is None else squares)
+    divisors = np.where(lengths > 0, lengths, 1)
+    values, vectors = np.linalg.eigh(gram / divisors / divisors[:, None])
+    real = values > ROUNDING
+    unit_factor: Floats = np.sqrt(values[real])[:, None] * vectors[:, real].T
+    return unit_factor * lengths

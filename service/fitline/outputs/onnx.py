@@ -1,7 +1,8 @@
 """A model as an ONNX graph in double precision."""
 
+import math
 from collections.abc import Iterable
-from functools import reduce
+from functools import partial, reduce
 from itertools import count
 from typing import Any
 
@@ -9,18 +10,31 @@ import numpy as np
 
 from fitline import __version__
 from fitline.design.expression import (
+    Apply,
+    Choose,
     Clip,
+    Compare,
     Constant,
     Expression,
-    IsMissing,
+    Feature,
+    Filled,
+    IsLevel,
     Lookup,
-    Number,
+    Quotient,
+    Raise,
     Sum,
     Times,
+    scaled,
 )
 from fitline.errors import missing_extra
 from fitline.model.model import Model
-from fitline.outputs.spellings import values_by_spelling
+from fitline.outputs.exactness import require_exact_levels
+from fitline.outputs.spellings import (
+    indicator_of,
+    missing_numbers,
+    missing_spellings,
+    values_by_spelling,
+)
 
 try:
     from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
@@ -30,20 +44,25 @@ except ImportError:
 # Those of ONNX 1.8, from 2020, so that old runtimes load the file too.
 _IR_VERSION, _OPSET, _ML_OPSET = 7, 13, 2
 _ML = "ai.onnx.ml"
+_FUNCTIONS = {"log": "Log", "sqrt": "Sqrt", "exp": "Exp", "abs": "Abs", "floor": "Floor"}
+# Each comparison is one of three operators, or the opposite of one.
+_COMPARISONS = {"<": "Less", ">": "Greater", "==": "Equal"}
+_OPPOSITES = {">=": "<", "<=": ">", "!=": "=="}
 
 
 def to_onnx(model: Model) -> bytes:
+    require_exact_levels(model)
     inputs = _inputs(model)
     graph = _Graph(model, [each.name for each in inputs])
     total = graph.translate(model.expression())
-    graph.node("Add", total, graph.node("Sub", total, total))  # Overflow gives NaN, not infinity.
+    graph.finite(total)
     output = "prediction"
     while output in graph.inputs:
         output += "_"
     graph.nodes[-1].output[0] = output
 
     outputs = [helper.make_tensor_value_info(output, TensorProto.DOUBLE, ["rows"])]
-    opsets = {"": _OPSET, _ML: _ML_OPSET} if model.design.categories else {"": _OPSET}
+    opsets = {"": _OPSET, _ML: _ML_OPSET} if _takes_text(model) else {"": _OPSET}
     exported = helper.make_model(
         helper.make_graph(graph.nodes, "fitline", inputs, outputs, graph.constants),
         ir_version=_IR_VERSION,
@@ -56,10 +75,14 @@ def to_onnx(model: Model) -> bytes:
     return bytes(exported.SerializeToString())
 
 
+def _takes_text(model: Model) -> bool:
+    return any(column.kind == "category" for column in model.schema.features)
+
+
 def _inputs(model: Model) -> list[ValueInfoProto]:
     """One matrix or, if there is text, one vector for each feature."""
     categories = model.design.categories
-    if not categories:
+    if not _takes_text(model):
         return [helper.make_tensor_value_info("X", TensorProto.DOUBLE, ["rows", len(model.names)])]
     return [
         helper.make_tensor_value_info(
@@ -102,42 +125,110 @@ class _Graph:
         match expression:
             case Constant(value):
                 return self.constant(value)
-            case Number(feature, None):
-                return self._feature(feature)
-            case Number(feature, fill):
-                number = self.translate(Number(feature, None))
-                return self.node(
-                    "Where", self.node("Equal", number, number), number, self.constant(fill)
-                )
+            case Feature(feature):
+                return self._unless_coded(self._feature(feature), feature)
+            case IsLevel():
+                return self.translate(indicator_of(expression, self._model))
             case Lookup(feature):
-                case = self._model.schema.features[feature].level_case
-                return self._look_up(
-                    feature, {"": np.nan} | values_by_spelling(expression, case), np.nan
-                )
-            case IsMissing(feature) if feature in self._model.design.categories:
-                return self._look_up(feature, {"": 1}, 0)
-            case IsMissing(feature):
-                number = self.translate(Number(feature, None))
-                is_missing = self.node("Not", self.node("Equal", number, number))
-                return self.node("Cast", is_missing, to=TensorProto.DOUBLE)
+                column = self._model.schema.features[feature]
+                return self._look_up(feature, values_by_spelling(expression, column), np.nan)
+            case Choose(key, keys, values):
+                return self._choose(self.translate(key), keys, values)
+            case Filled(inner, features, fill):
+                absent = reduce(partial(self.node, "Or"), map(self._is_missing, features))
+                return self.node("Where", absent, self.constant(fill), self.translate(inner))
             case Sum(addends):
                 return self._chain("Add", addends)
             case Times(factors):
                 return self._chain("Mul", factors)
-            case Clip(inner, low, high):
-                return self._bounded(
-                    self._bounded(self.translate(inner), "Less", low), "Greater", high
+            case Quotient(numerator, denominator):
+                return self.finite(self._chain("Div", (numerator, denominator)))
+            case Raise(base, exponent):
+                raised = self._chain("Pow", (base, Constant(exponent)))
+                # NaN to the power 0 is 1.
+                return self.finite(
+                    self.node("Add", raised, self._zero_or_nan(self.translate(base)))
                 )
+            case Apply(function, argument):
+                return self.finite(self._apply(function, argument))
+            case Compare(comparison, left, right):
+                return self._compare(comparison, self.translate(left), self.translate(right))
+            case Clip(inner, low, high):
+                raised = self._bounded(self.translate(inner), "Less", low)
+                return self._bounded(raised, "Greater", high)
+
+    def finite(self, value: str) -> str:
+        """NaN in place of an infinity."""
+        return self.node("Add", value, self._zero_or_nan(value))
+
+    def _zero_or_nan(self, value: str) -> str:
+        return self.node("Sub", value, value)
 
     def _feature(self, feature: int) -> str:
-        if self._model.design.categories:
+        if _takes_text(self._model):
             return self.inputs[feature]
         return self.node("Gather", "X", self.constant(feature, np.int64), axis=1)
 
+    def _unless_coded(self, value: str, feature: int) -> str:
+        """NaN for a number that stands for a missing value."""
+        for code in missing_numbers(self._model.schema.features[feature]):
+            is_code = self.node("Equal", value, self.constant(code))
+            value = self.node("Where", is_code, self.constant(np.nan), value)
+        return value
+
+    def _is_missing(self, feature: int) -> str:
+        column = self._model.schema.features[feature]
+        if column.kind == "category":
+            value = self._look_up(feature, dict.fromkeys(missing_spellings(column), np.nan), 0)
+        else:
+            value = self.translate(Feature(feature))
+        return self.node("Not", self.node("Equal", value, value))
+
+    def _apply(self, function: str, argument: Expression) -> str:
+        if function == "log1p":
+            return self._log1p(argument)
+        if function == "log10":
+            return self._log10(argument)
+        return self.node(_FUNCTIONS[function], self.translate(argument))
+
+    def _log1p(self, x: Expression) -> str:
+        """1 + x would round a small x away, so that gets a Padé approximant."""
+        is_small = self._chain("Less", (Apply("abs", x), Constant(1e-5)))
+        if_small = self.translate(Quotient(x, Sum((Constant(1), scaled(x, 0.5)))))
+        otherwise = self.translate(Apply("log", Sum((Constant(1), x))))
+        return self.node("Where", is_small, if_small, otherwise)
+
+    def _log10(self, x: Expression) -> str:
+        """ln(1000) / ln(10) falls short of 3, which would turn a comparison."""
+        rough = self.translate(Quotient(Apply("log", x), Constant(math.log(10))))
+        whole = self.node("Round", rough)
+        is_whole = self.node("Equal", self.node("Pow", self.constant(10), whole), self.translate(x))
+        return self.node("Where", is_whole, whole, rough)
+
+    def _compare(self, comparison: str, left: str, right: str) -> str:
+        holds = self.node(_COMPARISONS[_OPPOSITES.get(comparison, comparison)], left, right)
+        if comparison in _OPPOSITES:
+            holds = self.node("Not", holds)
+        zero_or_nan = self.node("Add", self._zero_or_nan(left), self._zero_or_nan(right))
+        return self.node("Add", self.node("Cast", holds, to=TensorProto.DOUBLE), zero_or_nan)
+
+    def _choose(self, key: str, keys: tuple[float, ...], values: tuple[float, ...]) -> str:
+        """Find each row's key by bisection, and give NaN if it is none of them."""
+        steps = len(keys).bit_length()
+        table = np.full((2**steps, 2), np.nan)
+        table[: len(keys)] = np.reshape(sorted(zip(keys, values, strict=True)), (-1, 2))
+        sorted_keys, sorted_values = self.constant(table[:, 0]), self.constant(table[:, 1])
+        position = self.constant(0, np.int64)
+        for step in reversed(range(steps)):
+            further = self.node("Add", position, self.constant(2**step, np.int64))
+            is_within = self.node("LessOrEqual", self.node("Gather", sorted_keys, further), key)
+            position = self.node("Where", is_within, further, position)
+        is_found = self.node("Equal", self.node("Gather", sorted_keys, position), key)
+        chosen = self.node("Gather", sorted_values, position)
+        return self.node("Where", is_found, chosen, self.constant(np.nan))
+
     def _chain(self, operator: str, operands: Iterable[Expression]) -> str:
-        return reduce(
-            lambda left, right: self.node(operator, left, right), map(self.translate, operands)
-        )
+        return reduce(partial(self.node, operator), map(self.translate, operands))
 
     def _bounded(self, value: str, comparison: str, bound: float) -> str:
         """Unlike Clip, Min and Max, this leaves NaN as it is in every runtime."""
@@ -146,6 +237,7 @@ class _Graph:
 
     def _look_up(self, feature: int, values: dict[str, float], otherwise: float) -> str:
         """LabelEncoder has no doubles, so it gives a position among them."""
+        values = {"": np.nan} | values  # It needs at least one key.
         position = self.node(
             "LabelEncoder",
             self.inputs[feature],

@@ -7,9 +7,16 @@ here relies on rounding: 7 / 2 is 3 in SQLite and PostgreSQL, and 3.5 in DuckDB.
 from collections.abc import Mapping, Sequence
 
 _LONGEST_SUM = 50  # SQLite refuses a chain of 1,000 additions.
+_LONGEST_CASE = 2000  # SQLite and DuckDB are slow to plan a longer one.
 _CLOCK_CHARACTERS = "'0123456789:.'"
 _MONTHS_FROM_MARCH = ("03", "04", "05", "06", "07", "08", "09", "10", "11", "12", "01", "02")
 _MONTH_LENGTHS = (31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 31, 29)
+_FUNCTIONS = {  # With the condition that the argument must meet.
+    "log": ("LN", "> 0"),
+    "sqrt": ("SQRT", ">= 0"),
+    "abs": ("ABS", ""),
+    "floor": ("FLOOR", ""),
+}
 _UNIX_EPOCH = 719469  # 1970-01-01, where 0000-03-01 is day 1.
 
 
@@ -36,12 +43,58 @@ def double(expression: str) -> str:
     return f"CAST({expression} AS DOUBLE PRECISION)"
 
 
-def total(addends: Sequence[str]) -> str:
+def total(addends: Sequence[str], separator: str = "\n ") -> str:
     """Add expressions, in nested brackets if they are many."""
     if len(addends) <= _LONGEST_SUM:
-        return "(" + "\n + ".join(addends) + ")"
+        return "(" + f"{separator}+ ".join(addends) + ")"
     starts = range(0, len(addends), _LONGEST_SUM)
-    return total([total(addends[start : start + _LONGEST_SUM]) for start in starts])
+    return total([total(addends[start : start + _LONGEST_SUM], separator) for start in starts])
+
+
+def quotient(numerator: str, denominator: str) -> str:
+    return f"({double(numerator)} / NULLIF({denominator}, 0))"
+
+
+def power(base: str, exponent: float) -> str:
+    """Give NULL where there is no such number. PostgreSQL and DuckDB would stop with an error."""
+    raised = f"POWER({double(base)}, {double(literal(exponent))})"
+    if exponent == int(exponent):
+        return raised if exponent >= 0 else f"CASE WHEN {base} <> 0 THEN {raised} END"
+    return f"CASE WHEN {base} {'>=' if exponent > 0 else '>'} 0 THEN {raised} END"
+
+
+def apply(function: str, argument: str) -> str:
+    """Call one of a formula's functions, with NULL outside its domain."""
+    if function == "log1p":  # None of the three has it, and 1 + x would round a small x away.
+        return (
+            f"CASE WHEN ABS({argument}) < 1e-5 THEN {argument} / (1 + {argument} / 2e0) "
+            f"WHEN {argument} > -1 THEN LN(1 + {double(argument)}) END"
+        )
+    if function == "exp":  # PostgreSQL stops with an error on underflow as well as on overflow.
+        return (
+            f"CASE WHEN {argument} < -700 THEN 0 "
+            f"WHEN {argument} < 709.78 THEN EXP({double(argument)}) END"
+        )
+    if function == "log10":  # Older versions of SQLite fall short of 3 for 1000.
+        rough = f"LOG10({double(argument)})"
+        return (
+            f"CASE WHEN {argument} <= 0 THEN NULL "
+            f"WHEN POWER(10, ROUND({rough})) = {argument} THEN ROUND({rough}) ELSE {rough} END"
+        )
+    name, condition = _FUNCTIONS[function]
+    call = f"{name}({double(argument)})"
+    return f"CASE WHEN {argument} {condition} THEN {call} END" if condition else call
+
+
+def compare(comparison: str, left: str, right: str) -> str:
+    sign = {"==": "=", "!=": "<>"}.get(comparison, comparison)
+    return double(f"CAST({left} {sign} {right} AS INTEGER)")
+
+
+def choose(key: str, values: Mapping[float, float]) -> str:
+    """Give the value for a number, or NULL if it has none."""
+    branches = "".join(f" WHEN {literal(each)} THEN {literal(values[each])}" for each in values)
+    return f"CASE {double(key)}{branches} END" if values else double("NULL")
 
 
 def read_number(name: str) -> str:
@@ -66,9 +119,16 @@ def read_time(name: str) -> str:
     return _hours(_text(name))
 
 
-def read_date(name: str) -> str:
-    """Read a column of dates, timestamps or ISO 8601 text as days since 1970-01-01 UTC."""
+def read_date(name: str, compact: bool = False) -> str:
+    """Read dates, timestamps or ISO 8601 text as days since 1970. `compact` adds 20240131."""
     text = _text(name)
+    branches = (
+        [_when_iso_date(text), _when_compact_date(text)] if compact else [_when_iso_date(text)]
+    )
+    return f"CASE {' '.join(branches)} END"
+
+
+def _when_iso_date(text: str) -> str:
     zone = f"LTRIM(SUBSTR({text}, 12), {_CLOCK_CHARACTERS})"
     clock = f"SUBSTR({text}, 12, LENGTH({text}) - 11 - LENGTH({zone}))"
     part_of_day = (
@@ -76,15 +136,50 @@ def read_date(name: str) -> str:
         f"ELSE ({_hours(clock)} - {_hours_ahead_of_utc(zone)}) / 24 END"
     )
     digits = f"REPLACE(SUBSTR({text}, 1, 10), '-', '')"
+    days = _whole_days(_integer(text, 1, 4), f"SUBSTR({text}, 6, 2)", _integer(text, 9, 2))
     return (
-        f"CASE WHEN {text} LIKE '____-__-__%' AND LENGTH({digits}) = 8 "
-        f"AND LTRIM({digits}, '0123456789') = '' THEN {_whole_days(text)} + {part_of_day} END"
+        f"WHEN {text} LIKE '____-__-__%' AND LENGTH({digits}) = 8 "
+        f"AND LTRIM({digits}, '0123456789') = '' THEN {days} + {part_of_day}"
     )
 
 
-def or_fill(name: str, value: str, fill: float) -> str:
-    """Give `fill` where the column is NULL or empty, and otherwise `value`."""
-    return f"CASE WHEN COALESCE({_text(name)}, '') = '' THEN {literal(fill)} ELSE {value} END"
+def _when_compact_date(text: str) -> str:
+    """Read YYYYMM[DD[HH[MM[SS]]]]. A column of doubles adds .0 to it."""
+    digits = f"RTRIM(REPLACE({text} || ' ', '.0 ', ''))"
+    day = _integer(f"{digits} || '01'", 7, 2)
+    days = _whole_days(_integer(text, 1, 4), f"SUBSTR({text}, 5, 2)", day)
+    hour, minute, second = (_integer(f"{digits} || '00000000'", start, 2) for start in (9, 11, 13))
+    seconds = double(f"{hour} * 3600 + {minute} * 60 + {second}")
+    part_of_day = f"CASE WHEN {hour} < 24 AND {minute} < 60 AND {second} < 60 THEN {seconds} END"
+    return (
+        f"WHEN LENGTH({digits}) IN (6, 8, 10, 12, 14) AND SUBSTR({text}, 1, 2) IN ('19', '20') "
+        f"AND LTRIM({digits}, '0123456789') = '' THEN {days} + {part_of_day} / 86400"
+    )
+
+
+def is_spelt(name: str, spellings: Sequence[str]) -> str:
+    """Write the condition that a column has one of the spellings. NULL is spelt as empty text."""
+    return f"{_cell(name)} IN ({', '.join(map(quote_string, spellings))})"
+
+
+def is_coded(number: str, codes: Sequence[float]) -> str:
+    return f"{number} IN ({_listed(codes)})"
+
+
+def unless(conditions: Sequence[str], value: str) -> str:
+    """Give NULL where any of the conditions holds, and otherwise `value`."""
+    return (
+        f"CASE WHEN {' OR '.join(conditions)} THEN NULL ELSE {value} END" if conditions else value
+    )
+
+
+def _listed(numbers: Sequence[float]) -> str:
+    return ", ".join(map(literal, numbers))
+
+
+def or_fill(conditions: Sequence[str], value: str, fill: float) -> str:
+    """Give `fill` where any of the conditions holds, and otherwise `value`."""
+    return f"CASE WHEN {' OR '.join(conditions)} THEN {literal(fill)} ELSE {value} END"
 
 
 def clip(value: str, low: float, high: float) -> str:
@@ -95,29 +190,40 @@ def clip(value: str, low: float, high: float) -> str:
     )
 
 
-def look_up_level(name: str, effects: Mapping[str, float], exact_case: bool = False) -> str:
-    """Give the effect of the spelling in a column, or NULL if it has none. NULL is spelt "".
+def look_up_level(name: str, exact: Mapping[str, float], caseless: Mapping[str, float]) -> str:
+    """Give the value of the spelling in a column, or NULL if it has none.
 
-    Case is ignored, unless `exact_case` is set or case alone tells two effects apart.
+    Those of `exact` match as they are, and those of `caseless` in any letter case.
     """
-    if not effects:
-        return double("NULL")
-    cell = f"TRIM(COALESCE({_text(name)}, ''))"
-    if exact_case or _case_matters(effects):
-        branches = {quote_string(spelling): effect for spelling, effect in effects.items()}
-    else:
-        has_dotted_i = any("İ" in spelling for spelling in effects)
-        cell = _lowered(cell, has_dotted_i)
+    lookups = []
+    if exact:
+        branches = {quote_string(spelling): value for spelling, value in exact.items()}
+        lookups.append(_switch(_cell(name), branches))
+    if caseless:
+        has_dotted_i = any("İ" in spelling for spelling in caseless)
         branches = {
-            _lowered_string(spelling, has_dotted_i): effect for spelling, effect in effects.items()
+            _lowered_string(spelling, has_dotted_i): value for spelling, value in caseless.items()
         }
-    lines = [f"\n     WHEN {key} THEN {literal(effect)}" for key, effect in branches.items()]
+        lookups.append(_switch(_lowered(_cell(name), has_dotted_i), branches))
+    if not lookups:
+        return double("NULL")
+    return lookups[0] if len(lookups) == 1 else f"COALESCE({', '.join(lookups)})"
+
+
+def _join(cell: str, branches: Mapping[str, float]) -> str:
+    """Look a cell up in a table. MAX is for spellings that the database lowers to the same one."""
+    rows = ",".join(f"\n     ({key}, {literal(value)})" for key, value in branches.items())
+    return (
+        f"(WITH levels(spelling, effect) AS (VALUES{rows})\n   SELECT MAX(levels.effect) "
+        f"FROM (SELECT {cell} AS cell) AS this, levels WHERE levels.spelling = this.cell)"
+    )
+
+
+def _switch(cell: str, branches: Mapping[str, float]) -> str:
+    if len(branches) > _LONGEST_CASE:
+        return _join(cell, branches)
+    lines = [f"\n     WHEN {key} THEN {literal(value)}" for key, value in branches.items()]
     return f"CASE {cell}{''.join(lines)}\n   END"
-
-
-def _case_matters(effects: Mapping[str, float]) -> bool:
-    folded = {spelling.casefold(): effect for spelling, effect in effects.items()}
-    return any(folded[spelling.casefold()] != effect for spelling, effect in effects.items())
 
 
 def _lowered(text: str, has_dotted_i: bool) -> str:
@@ -134,6 +240,10 @@ def _lowered_string(spelling: str, has_dotted_i: bool) -> str:
 
 def _text(name: str) -> str:
     return f"CAST({quote_name(name)} AS TEXT)"
+
+
+def _cell(name: str) -> str:
+    return f"TRIM(COALESCE({_text(name)}, ''))"
 
 
 def _integer(text: str, start: int, length: int) -> str:
@@ -162,13 +272,15 @@ def _hours_ahead_of_utc(zone: str) -> str:
     )
 
 
-def _whole_days(text: str) -> str:
-    """Count the days from 1970-01-01 to YYYY-MM-DD, or give NULL if the calendar lacks that day."""
-    year, month, day = _integer(text, 1, 4), f"SUBSTR({text}, 6, 2)", _integer(text, 9, 2)
+def _whole_days(year: str, month: str, day: str) -> str:
+    """Count the days from 1970-01-01, or give NULL if the calendar lacks that day.
+
+    The year and the day are integers, and the month is text of two digits.
+    """
     is_leap = f"{year} % 4 = 0 AND ({year} % 100 <> 0 OR {year} % 400 = 0)"
     exists = (
         f"{day} BETWEEN 1 AND {_by_month(month, _MONTH_LENGTHS)} "
-        f"AND (SUBSTR({text}, 6, 5) <> '02-29' OR {is_leap})"
+        f"AND ({month} <> '02' OR {day} < 29 OR {is_leap})"
     )
     # In years that start in March, the leap day comes last.
     years = f"({year} - CASE WHEN {month} IN ('01', '02') THEN 1 ELSE 0 END)"

@@ -1,5 +1,6 @@
 """Models as text for a terminal. It imports nothing heavy, as the command line uses it too."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 # Controls, invisible formatting such as a change of direction, line breaks, and half characters.
 _UNSAFE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _WIDEST = 60  # A longer cell juts out, so that it does not pad every other row.
+_MOST_LEVELS = 1000  # The terms of a larger category are counted, not listed.
 _ESTIMATE = ("std_error", "t", "p_value", "lower", "upper")
 
 
@@ -61,6 +63,7 @@ def summary_text(reply: Mapping[str, Any]) -> str:
         printable(title),
         printable(reply["equation"]),
         _coefficients(reply),
+        _joint_tests(reply),
         _metrics(reply["metrics"]),
         "\n".join(map(printable, _remarks(reply))),
         "\n".join(map(printable, warnings)),
@@ -69,18 +72,34 @@ def summary_text(reply: Mapping[str, Any]) -> str:
 
 
 def _coefficients(reply: Mapping[str, Any]) -> str:
+    large = [column for column in reply["columns"] if len(column["levels"] or ()) > _MOST_LEVELS]
+    unlisted = {f"{column['name']}={level}" for column in large for level in column["levels"]}
+    listed = [at for at, term in enumerate(reply["terms"]) if term not in unlisted]
     header = ["term", "coefficient"]
     rows = [["(intercept)", reply["intercept"]]]
-    rows += map(list, zip(reply["terms"], reply["coefficients"], strict=True))
+    rows += ([reply["terms"][at], reply["coefficients"][at]] for at in listed)
     if inference := reply["inference"]:
         level = f"{100 * inference['confidence']:g}%"
         header += ["std error", "t", "p", f"{level} lower", f"{level} upper"]
-        estimates = (inference["intercept"], *inference["coefficients"])
+        estimates = (inference["intercept"], *(inference["coefficients"][at] for at in listed))
         for row, estimate in zip(rows, estimates, strict=True):
             row += [estimate[key] if estimate else None for key in _ESTIMATE]
     if not reply["training"]["options"]["fit_intercept"]:
         del rows[0]
-    return _aligned([header, *rows])
+    notes = (
+        f"The JSON has the terms of {column['name']}, which has {len(column['levels']):,} levels."
+        for column in large
+    )
+    return "\n".join([_aligned([header, *rows]), *map(printable, notes)])
+
+
+def _joint_tests(reply: Mapping[str, Any]) -> str:
+    """List the effects, unless each is a single term, whose own line says as much."""
+    effects = reply["effects"] or []
+    if len(effects) in (0, len(reply["terms"])):
+        return ""
+    rows = [(each["name"], each["importance"], each["p_value"]) for each in effects]
+    return _aligned([("effect", "importance", "joint p"), *rows])
 
 
 def _metrics(metrics: Mapping[str, Any]) -> str:
@@ -90,23 +109,41 @@ def _metrics(metrics: Mapping[str, Any]) -> str:
 
 
 def _remarks(reply: Mapping[str, Any]) -> Iterable[str]:
-    training = reply["training"]
+    training, options = reply["training"], reply["training"]["options"]
     if inference := reply["inference"]:
         yield (
             f"Residual standard error {_cell(inference['residual_std'])} on "
             f"{inference['df_residual']} degrees of freedom; "
             f"adjusted R2 {_cell(inference['adjusted_r2'])}."
         )
+        yield f"Standard errors are {_kind_of_errors(inference, options)}."
+    for name, level in reply["references"].items():
+        yield f"The reference level of {name} is {level}."
+    if transformed := re.match(r"(log|log1p|sqrt)\(", reply["formula"]):
+        yield (
+            f"Coefficients and their errors are on the {transformed[1]} scale. Predictions and "
+            f"the table of R2, RMSE and MAE are for {reply['target']} itself."
+        )
+    if reply["metrics"]["test"] and options.get("order_by"):
+        yield f"The holdout is the latest rows by {options['order_by']}."
+    if reply["metrics"]["test"] and options.get("refit"):
+        yield "After the holdout was scored, the model was refitted on all rows."
     for column in reply["columns"]:
         if column["unit"]:
             yield f"{column['name']} is in {column['unit']}."
     yield from filter(None, (reply["equation_note"], reply["inference_note"]))
     if training["candidates"]:
-        degree, alpha = (_cell(training["options"][key]) for key in ("degree", "alpha"))
+        degree, alpha = (_cell(options[key]) for key in ("degree", "alpha"))
         yield f"Cross-validation chose degree {degree} and alpha {alpha}."
     steps = "1 step" if training["iterations"] == 1 else f"{training['iterations']} steps"
     outcome = "converged" if training["converged"] else "did not converge"
     yield f"Optimizer {training['optimizer']} {outcome} in {steps} ({training['stop_reason']})."
+
+
+def _kind_of_errors(inference: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    if inference["std_errors"] == "clustered":
+        return f"clustered by {options['cluster']}, in {inference['clusters']:,} clusters"
+    return "robust (HC3)" if inference["std_errors"] == "robust" else "classical"
 
 
 def listing_text(models: Iterable[Mapping[str, Any]]) -> str:

@@ -11,14 +11,14 @@ from fitline.options import MAX_DEGREE
 
 @dataclass(frozen=True, eq=False)
 class Extent:
-    """Each array has an entry for each feature, then the target; NaN if that has no value."""
+    """Each array has an entry for each variable, then the target; NaN if that has no value."""
 
     rows: int
     low: Floats
     high: Floats
     middle: Floats  # Near the median; it only guides the choice of centres.
-    incomplete: frozenset[int]  # The features that some row lacks.
-    # By feature: all of its values, if they are too few to support every power.
+    incomplete: frozenset[int]  # The variables that some row lacks.
+    # By variable: all of its values, if they are too few to support every power.
     few_values: dict[int, frozenset[float]]
 
     def __add__(self, other: "Extent") -> "Extent":
@@ -27,10 +27,10 @@ class Extent:
         middle = np.where(np.isnan(middle), np.fmin(self.middle, other.middle), middle)
         low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         few_values = {}
-        for feature in sorted(self.few_values.keys() & other.few_values.keys()):
-            values = self.few_values[feature] | other.few_values[feature]
+        for variable in sorted(self.few_values.keys() & other.few_values.keys()):
+            values = self.few_values[variable] | other.few_values[variable]
             if len(values) <= MAX_DEGREE:
-                few_values[feature] = values
+                few_values[variable] = values
         return Extent(rows, low, high, middle, self.incomplete | other.incomplete, few_values)
 
     @cached_property
@@ -49,15 +49,15 @@ class Extent:
 
 
 def measure_extent(x: Floats, y: Floats, numbers: list[int], degree: int) -> Extent:
-    """The extent of a block of rows. `numbers` are the features that are raised to `degree`."""
+    """The extent of a block of rows. `numbers` are the variables that are raised to `degree`."""
     step = len(y) // 64 + 1  # The median of 64 rows is near enough.
     ends = np.empty((3, x.shape[1] + 1))
     ends[:, :-1] = x.min(axis=0), x.max(axis=0), _median(x[::step])
     ends[:, -1] = y.min(), y.max(), _median(y[::step])
     incomplete = frozenset(np.flatnonzero(np.isnan(ends[0])).tolist())
-    for feature in incomplete:
-        if len(values := _known(x[:, feature])):
-            ends[:, feature] = values.min(), values.max(), _median(values[::step])
+    for variable in incomplete:
+        if len(values := _known(x[:, variable])):
+            ends[:, variable] = values.min(), values.max(), _median(values[::step])
     low, high, middle = ends
     few_values = _few_values(x, numbers, degree) if degree > 1 else {}
     return Extent(len(y), low, high, middle, incomplete, few_values)
@@ -78,8 +78,8 @@ def _few_values(x: Floats, numbers: list[int], degree: int) -> dict[int, frozens
     first_rows = np.sort(x[:256, numbers], axis=0)
     steps_up = np.count_nonzero(first_rows[1:] > first_rows[:-1], axis=0)
     few_values = {}
-    for feature in np.compress(steps_up < degree, numbers).tolist():
-        values = np.unique(_known(x[:, feature]))
+    for variable in np.compress(steps_up < degree, numbers).tolist():
+        values = np.unique(_known(x[:, variable]))
         if len(values) <= degree:
-            few_values[feature] = frozenset(values.tolist())
+            few_values[variable] = frozenset(values.tolist())
     return few_values

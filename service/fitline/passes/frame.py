@@ -1,75 +1,107 @@
 """The columns that a summary sums, and how they are chosen for the rows seen so far."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from fitline.arrays import Floats
+from fitline.arrays import Floats, Ints
 from fitline.design.basis import basis_change
 from fitline.design.design import Design
-from fitline.design.polynomial import Polynomial
+from fitline.design.shape import Shape
 from fitline.design.terms.levels import LevelFill, Levels
+from fitline.design.terms.missing import Missing
 from fitline.design.terms.power import Power
 from fitline.numerics.wide import Wide, power_of_two
 from fitline.passes.extent import Extent
-from fitline.tables.cells.columns import Column, LevelCase
-from fitline.tables.cells.levels import level_key, level_order
+from fitline.tables.cells.columns import Column
+from fitline.tables.cells.levels import in_level_order, level_key
 
-LevelNames = Mapping[int, tuple[str, ...]]  # By feature.
+LevelNames = Mapping[int, tuple[str, ...]]  # By variable.
 
 
 @dataclass(frozen=True)
 class Frame:
     """A design's columns, followed by `(y - target_centre) / target_scale`.
 
-    The design is wide enough to express any model that may be asked of the summary: it has every
-    level and power, and counts a missing value as 0 beside an indicator that it is missing.
+    The design is wide enough to express any model of the shape that may be asked of the summary.
+    It has every level and every lower power, and counts a missing value as 0 beside an indicator.
+
+    One category of very many levels may be absorbed. Its own cross-products are a diagonal, so it
+    has no columns here: the summary sums the others over each of its groups of rows. The groups
+    are its levels and, last, the rows that lack one.
     """
 
     design: Design
-    polynomial: Polynomial
+    shape: Shape
+    absorbed: int | None
     target_centre: float
     target_scale: float
 
     @property
     def levels(self) -> LevelNames:
-        return {feature: category.levels for feature, category in self.design.categories.items()}
+        return {variable: category.levels for variable, category in self.design.categories.items()}
 
-    def change_to(self, other: "Frame") -> Wide:
-        """The matrix by which these columns give the other frame's."""
-        change = Wide.zeros(self.design.width + 1, other.design.width + 1)
-        change[:-1, :-1] = basis_change(self.design, other.design)
-        shift = Wide.sum(self.target_centre, -other.target_centre)
-        change[0, -1] = shift.scaled(1 / other.target_scale)
-        change.hi[-1, -1] = self.target_scale / other.target_scale
+    @property
+    def absorbed_category(self) -> Levels:
+        assert self.absorbed is not None
+        return self.design.categories[self.absorbed]
+
+    @property
+    def group_count(self) -> int:
+        return len(self.absorbed_category.levels) + 1
+
+    def groups_of(self, codes: Floats) -> Ints:
+        """The group for each position among the absorbed levels, or NaN."""
+        return np.fmin(codes, self.group_count - 1).astype(np.intp)
+
+    @cached_property
+    def whole_design(self) -> Design:
+        """The design, followed by a column for each group."""
+        if self.absorbed is None:
+            return self.design
+        levels = replace(self.absorbed_category, has_reference=False, fill="zero")
+        return replace(self.design, terms=(*self.design.terms, levels, Missing(self.absorbed)))
+
+    def has_columns_of(self, other: "Frame") -> bool:
+        own = self.design.terms, self.target_centre, self.target_scale
+        return own == (other.design.terms, other.target_centre, other.target_scale)
+
+    def change_to(self, design: Design, target_centre: float, target_scale: float) -> Wide:
+        """The matrix by which these columns give that design's, and the target in those units."""
+        change = Wide.zeros(self.design.width + 1, design.width + 1)
+        change[:-1, :-1] = basis_change(self.design, design)
+        change[0, -1] = Wide.sum(self.target_centre, -target_centre).scaled(1 / target_scale)
+        change.hi[-1, -1] = self.target_scale / target_scale
         return change
 
 
 def build_frame(
     columns: Sequence[Column],
-    polynomial: Polynomial,
+    shape: Shape,
+    absorbed: int | None,
     units: tuple[Floats, Floats],
     levels: LevelNames,
     incomplete: Collection[int],
 ) -> Frame:
-    """`units` has the centre and the scale of each feature, and then of the target."""
+    """`units` has the centre and the scale of each variable, and then of the target."""
     centres, scales = (values.tolist() for values in units)
-    main_effects: list[Power | Levels] = []
-    for feature, column in enumerate(columns):
+    encodings: list[Power | Levels] = []
+    for variable, column in enumerate(columns):
         if column.kind == "category":
-            fill: LevelFill | None = "zero" if feature in incomplete else None
-            main_effects.append(Levels(feature, levels[feature], column.level_case, fill))
+            fill: LevelFill | None = "zero" if variable in incomplete else None
+            encodings.append(Levels(variable, levels[variable], column.level_case, fill))
         else:
-            centre = centres[feature]
-            number_fill = centre if feature in incomplete else None
-            main_effects.append(Power(feature, centre, scales[feature], number_fill))
-    terms = polynomial.terms(main_effects) + polynomial.missing_terms(main_effects, incomplete)
-    return Frame(Design(tuple(terms)), polynomial, centres[-1], scales[-1])
+            centre = centres[variable]
+            number_fill = centre if variable in incomplete else None
+            encodings.append(Power(variable, centre, scales[variable], number_fill))
+    terms = shape.without(absorbed).closure.summary_terms(encodings, incomplete)
+    return Frame(Design(tuple(terms), tuple(encodings)), shape, absorbed, centres[-1], scales[-1])
 
 
 def choose_units(extent: Extent, old: Frame | None) -> tuple[Floats, Floats]:
-    """For each feature and the target: a centre near its median, and a power of two to scale by.
+    """For each variable and the target: a centre near its median, and a power of two to scale by.
 
     Unlike the mean, the median cannot be dragged away from all the other rows by an outlier.
     """
@@ -90,9 +122,12 @@ def choose_units(extent: Extent, old: Frame | None) -> tuple[Floats, Floats]:
     return np.where(serves, old_centres, centres), np.where(serves, old_scales, scales)
 
 
-def united_levels(old: tuple[str, ...], new: tuple[str, ...], case: LevelCase) -> tuple[str, ...]:
+def united_levels(old: tuple[str, ...], new: tuple[str, ...], column: Column) -> tuple[str, ...]:
     """All the levels of both, in order. An old level keeps its spelling."""
-    if set(old).issuperset(new):
+    if not old:
+        return in_level_order(new, column)
+    unknown = set(new).difference(old)
+    if not unknown:
         return old
-    by_key = {level_key(level, case): level for level in (*new, *old)}
-    return tuple(sorted(by_key.values(), key=level_order))
+    by_key = {level_key(level, column.level_case): level for level in (*sorted(unknown), *old)}
+    return in_level_order(tuple(by_key.values()), column)

@@ -1,8 +1,8 @@
 """The pass over a model's residuals, for what no summary holds, such as absolute errors."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from fitline.arrays import Flags, Floats
 from fitline.design.design import Design
 from fitline.design.rows import Rows
 from fitline.passes.splits import Split
+
+Predict = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,48 +65,79 @@ class ErrorSums:
 
 
 @dataclass(frozen=True, slots=True)
-class Residuals:
+class ErrorsBySplit:
     train: ErrorSums = ErrorSums()
     test: ErrorSums = ErrorSums()
     cv: ErrorSums = ErrorSums()  # Each training row, by the model of the folds that it is not in.
 
-    def __add__(self, other: "Residuals") -> "Residuals":
-        return Residuals(self.train + other.train, self.test + other.test, self.cv + other.cv)
+    def __add__(self, other: "ErrorsBySplit") -> "ErrorsBySplit":
+        return ErrorsBySplit(self.train + other.train, self.test + other.test, self.cv + other.cv)
 
 
 @dataclass(frozen=True, slots=True)
 class ResidualPass:
+    """Scores each model on its rows. The models take rows that `design` has recoded."""
+
     design: Design
-    # The first column is the model's. With cross-validation, one for each fold follows.
-    coefficients: Floats
-    inverse_link: Callable[[Floats], Floats]
     split: Split
+    final: Predict  # The model that is kept, on the rows that it trained on.
+    trains_on_holdout: bool
+    of_holdout: Predict | None
+    of_folds: Mapping[int, Predict]
 
     @property
     def numbers_rows(self) -> bool:
-        return self.split.divides_rows
+        return self.split.numbers_rows
 
-    def start(self) -> Residuals:
-        return Residuals()
+    def start(self) -> ErrorsBySplit:
+        return ErrorsBySplit()
 
-    def add(self, sums: Residuals, rows: Rows, first_row: int) -> Residuals:
-        x = self.design.recode(rows.x, rows.levels)
-        predictions = self.inverse_link(self.design.combine(x, self.coefficients))
+    def add(self, sums: ErrorsBySplit, rows: Rows, first_row: int) -> ErrorsBySplit:
+        rows = replace(rows, x=self.design.recode(rows.x, rows.levels))
+        predictions = self.final(rows.x)
         if not self.split.divides_rows:
-            return sums + Residuals(ErrorSums.of(rows.y, predictions[:, 0], rows.weights))
-        parts = self.split.parts(first_row, len(rows))
-        training = parts != self.split.holdout
-        train = _sums(rows, training, predictions[training, 0])
-        test = _sums(rows, ~training, predictions[~training, 0])
-        if self.split.folds == 1:
-            return sums + Residuals(train, test)
-        cv = _sums(rows, training, predictions[training, 1 + parts[training]])
-        return sums + Residuals(train, test, cv)
+            return sums + ErrorsBySplit(ErrorSums.of(rows.y, predictions, rows.weights))
+        parts = self.split.parts(rows, first_row)
+        trained = self.trains_on_holdout | (parts != self.split.holdout)
+        weights = None if rows.weights is None else rows.weights[trained]
+        train = ErrorSums.of(rows.y[trained], predictions[trained], weights)
+        test = _scored(self.of_holdout, rows, parts == self.split.holdout)
+        by_fold = (_scored(model, rows, parts == fold) for fold, model in self.of_folds.items())
+        return sums + ErrorsBySplit(train, test, sum(by_fold, ErrorSums()))
 
-    def merge(self, first: Residuals, second: Residuals) -> Residuals:
+    def merge(self, first: ErrorsBySplit, second: ErrorsBySplit) -> ErrorsBySplit:
         return first + second
 
 
-def _sums(rows: Rows, chosen: Flags, predictions: Floats) -> ErrorSums:
-    weights = None if rows.weights is None else rows.weights[chosen]
-    return ErrorSums.of(rows.y[chosen], predictions, weights)
+def _scored(model: Predict | None, rows: Rows, chosen: Flags) -> ErrorSums:
+    if model is None or not chosen.any():
+        return ErrorSums()
+    rows = rows[np.flatnonzero(chosen)]
+    return ErrorSums.of(rows.y, model(rows.x), rows.weights)
+
+
+@dataclass(frozen=True, slots=True)
+class SmearingPass:
+    """Gives, for each of several models, the weighted sum of exp(residual) over its own rows."""
+
+    split: Split
+    with_residuals: Sequence[Callable[[Rows], Rows]]
+    trained_on: Sequence[list[int]]  # Each model's parts.
+
+    @property
+    def numbers_rows(self) -> bool:
+        return self.split.numbers_rows
+
+    def start(self) -> Floats:
+        return np.zeros(len(self.trained_on))
+
+    def add(self, totals: Floats, rows: Rows, first_row: int) -> Floats:
+        parts = self.split.parts(rows, first_row)
+        sums = []
+        for with_residuals, own_parts in zip(self.with_residuals, self.trained_on, strict=True):
+            own = with_residuals(rows[np.flatnonzero(np.isin(parts, own_parts))])
+            sums.append(np.exp(own.y).sum() if own.weights is None else np.exp(own.y) @ own.weights)
+        return totals + np.array(sums)
+
+    def merge(self, first: Floats, second: Floats) -> Floats:
+        return first + second

@@ -1,12 +1,12 @@
 """The pass that keeps some of the rows, for plots."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fitline.arrays import Flags, Floats, Ints
-from fitline.design.design import Design
 from fitline.design.rows import Rows
 from fitline.options import FitOptions
 from fitline.passes.splits import Split
@@ -14,7 +14,7 @@ from fitline.passes.splits import Split
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    x: Floats
+    x: Floats  # The features, without what a formula computes from them.
     levels: dict[int, tuple[str, ...]]  # What the positions in `x` mean, by category.
     y: Floats
     held_out: Flags
@@ -24,6 +24,9 @@ class Sample:
 
     def __getitem__(self, rows: Ints) -> "Sample":
         return Sample(self.x[rows], self.levels, self.y[rows], self.held_out[rows])
+
+    def all_trained(self) -> "Sample":
+        return replace(self, held_out=np.zeros(len(self), bool))
 
 
 def sample_size(features: int, options: FitOptions) -> int:
@@ -37,16 +40,23 @@ def pick_rows(rows: int, size: int, seed: int) -> Ints:
     return np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
 
 
-def join_samples(samples: Sequence[Sample], design: Design) -> Sample | None:
-    """One sample, in the levels of `design`; None if there is no row."""
+def join_samples(samples: Sequence[Sample]) -> Sample | None:
+    """One sample, which lists only the levels that it has; None if there is no row."""
     if not any(samples):
         return None
-    return Sample(
-        np.concatenate([design.recode(sample.x, sample.levels) for sample in samples]),
-        {feature: category.levels for feature, category in design.categories.items()},
-        np.concatenate([sample.y for sample in samples]),
-        np.concatenate([sample.held_out for sample in samples]),
-    )
+    x, levels = np.concatenate([sample.x for sample in samples]), {}
+    for feature in samples[0].levels:
+        names = [name for sample in samples for name in _level_names(sample, feature)]
+        levels[feature] = tuple(sorted({name for name in names if name is not None}))
+        codes = {name: code for code, name in enumerate(levels[feature])}
+        x[:, feature] = [np.nan if name is None else codes[name] for name in names]
+    y = np.concatenate([sample.y for sample in samples])
+    return Sample(x, levels, y, np.concatenate([sample.held_out for sample in samples]))
+
+
+def _level_names(sample: Sample, feature: int) -> list[str | None]:
+    codes = sample.x[:, feature].tolist()
+    return [None if math.isnan(code) else sample.levels[feature][int(code)] for code in codes]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +65,7 @@ class SamplePass:
 
     picked: Ints
     split: Split
+    features: int
 
     @property
     def numbers_rows(self) -> bool:
@@ -68,8 +79,10 @@ class SamplePass:
         if start == stop:
             return samples
         picked = self.picked[start:stop] - first_row
-        held_out = self.split.parts(first_row, len(rows))[picked] == self.split.holdout
-        return [*samples, Sample(rows.x[picked], rows.levels, rows.y[picked], held_out)]
+        held_out = self.split.parts(rows, first_row)[picked] == self.split.holdout
+        levels = {at: names for at, names in rows.levels.items() if at < self.features}
+        sample = Sample(rows.x[picked, : self.features], levels, rows.y[picked], held_out)
+        return [*samples, *filter(None, [join_samples([sample])])]
 
     def merge(self, first: list[Sample], second: list[Sample]) -> list[Sample]:
         return first + second

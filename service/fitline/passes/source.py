@@ -14,24 +14,24 @@ from fitline.design.rows import Rows
 from fitline.tables.shards import Shards
 from fitline.tables.table import Table
 
-Sums = TypeVar("Sums")
-OtherSums = TypeVar("OtherSums")
+Total = TypeVar("Total")
+OtherTotal = TypeVar("OtherTotal")
 
 
-class Pass(Protocol[Sums]):
+class Pass(Protocol[Total]):
     """Something to add up over all rows. It is pickled to the workers of a cluster."""
 
     @property
     def numbers_rows(self) -> bool:
         """Whether `add` uses `first_row`, which may cost a count of each shard's rows."""
 
-    def start(self) -> Sums:
+    def start(self) -> Total:
         """The sums of no rows."""
 
-    def add(self, sums: Sums, rows: Rows, first_row: int) -> Sums:
+    def add(self, sums: Total, rows: Rows, first_row: int) -> Total:
         """The sums with a block of rows added. `first_row` is the number of rows before them."""
 
-    def merge(self, first: Sums, second: Sums) -> Sums:
+    def merge(self, first: Total, second: Total) -> Total:
         """The sums of two shards as one."""
 
 
@@ -45,7 +45,7 @@ class Source:
         self._shards = shards
         self._shard_rows: list[int] | None = None
 
-    def run(self, task: Pass[Sums]) -> Sums:
+    def run(self, task: Pass[Total]) -> Total:
         if task.numbers_rows and len(self._shards) > 1:
             self.count_rows()
         sizes = self._shard_rows or [0] * len(self._shards)
@@ -74,20 +74,20 @@ class Source:
         self.reader, self._shard_rows = self.reader.with_policy(policy), None
 
 
-class _ShardResult(NamedTuple, Generic[Sums]):
-    sums: Sums
+class _ShardResult(NamedTuple, Generic[Total]):
+    sums: Total
     rows: int
     missing: MissingCounts
 
 
 @np.errstate(all="ignore")
 def _run_on_shard(
-    task: Pass[Sums],
+    task: Pass[Total],
     reader: RowReader,
     first_rows: Sequence[int],
     shard: int,
     tables: Iterable[Table],
-) -> _ShardResult[Sums]:
+) -> _ShardResult[Total]:
     sums, count, all_missing = task.start(), 0, MissingCounts()
     for rows, missing in reader(tables):
         all_missing += missing
@@ -113,25 +113,25 @@ class _Nothing:
 
 
 @dataclass(frozen=True, slots=True)
-class Together(Generic[Sums, OtherSums]):
+class Together(Generic[Total, OtherTotal]):
     """Two passes in one reading of the rows."""
 
-    one: Pass[Sums]
-    other: Pass[OtherSums]
+    one: Pass[Total]
+    other: Pass[OtherTotal]
 
     @property
     def numbers_rows(self) -> bool:
         return self.one.numbers_rows or self.other.numbers_rows
 
-    def start(self) -> tuple[Sums, OtherSums]:
+    def start(self) -> tuple[Total, OtherTotal]:
         return self.one.start(), self.other.start()
 
     def add(
-        self, sums: tuple[Sums, OtherSums], rows: Rows, first_row: int
-    ) -> tuple[Sums, OtherSums]:
+        self, sums: tuple[Total, OtherTotal], rows: Rows, first_row: int
+    ) -> tuple[Total, OtherTotal]:
         return self.one.add(sums[0], rows, first_row), self.other.add(sums[1], rows, first_row)
 
     def merge(
-        self, first: tuple[Sums, OtherSums], second: tuple[Sums, OtherSums]
-    ) -> tuple[Sums, OtherSums]:
+        self, first: tuple[Total, OtherTotal], second: tuple[Total, OtherTotal]
+    ) -> tuple[Total, OtherTotal]:
         return self.one.merge(first[0], second[0]), self.other.merge(first[1], second[1])

@@ -1,60 +1,66 @@
-"""Which part each row goes to: a fold, or the holdout.
+"""Which part each row goes to: one that trains, or the holdout."""
 
-A shuffled row's part depends on its index and the seed alone. So blocks, shards and rows
-appended later all get the parts that they would have in one table.
-"""
-
-import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Literal
 
 import numpy as np
 
-from fitline.arrays import Flags, Ints
-from fitline.options import FitOptions
-from fitline.passes.source import Source
+from fitline.arrays import Flags, Floats, Ints
+from fitline.design.rows import Rows
+from fitline.tables.cells.columns import LevelCase
+from fitline.tables.cells.levels import level_key
+
+# "ordered" and "clustered" follow order_by and cluster. "dated" has a shuffled holdout, and folds
+# that follow a date among the features.
+SplitKind = Literal["shuffled", "consecutive", "ordered", "clustered", "dated"]
 
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """The parts from 0 to `folds - 1` train, and the next one is the holdout."""
+    """The parts below `holdout` train. With cross-validation, they are its folds."""
 
-    test_size: Fraction
-    folds: int  # 1 without cross-validation.
-    seed: int
-    training_rows: int | None = None  # Set if unshuffled: that many rows come first and train.
-
-    @staticmethod
-    def of(source: Source, options: FitOptions) -> "Split":
-        test_size = Fraction(options.test_size).limit_denominator(10**6)
-        shuffled = Split(test_size, options.folds, options.seed)
-        if options.shuffle or not shuffled.divides_rows:
-            return shuffled
-        rows = source.earlier_rows + source.count_rows()
-        training_rows = max(rows - math.ceil(rows * test_size), source.earlier_rows)
-        return Split(test_size, options.folds, options.seed, training_rows)
-
-    @property
-    def holdout(self) -> int:
-        """The number of the part that is held out."""
-        return self.folds
+    kind: SplitKind = "shuffled"
+    holdout: int = 1
+    rule: Callable[[Rows, int], Ints] | None = None  # Given the rows, and how many came before.
 
     @property
     def divides_rows(self) -> bool:
-        """False if all rows are in part 0."""
-        return self.test_size > 0 or self.folds > 1
+        return self.rule is not None
+
+    @property
+    def numbers_rows(self) -> bool:
+        """Whether a row's part depends on its index."""
+        return self.divides_rows and self.kind not in ("ordered", "clustered")
+
+    def parts(self, rows: Rows, first_row: int) -> Ints:
+        return self.rule(rows, first_row) if self.rule else np.zeros(len(rows), np.intp)
+
+    def validation(self, parts: list[int]) -> dict[int, list[int]]:
+        """Each of the training parts that is scored, with the parts that train its model."""
+        if self.kind in ("ordered", "dated"):
+            return {part: parts[:position] for position, part in enumerate(parts) if position}
+        return {part: [other for other in parts if other != part] for part in parts}
+
+
+@dataclass(frozen=True, slots=True)
+class Shuffled:
+    """A row's part depends on its index and the seed alone.
+
+    So blocks, shards and rows appended later all get the parts that they would have in one table.
+    """
+
+    test_size: Fraction
+    folds: int
+    seed: int
+
+    def __call__(self, rows: Rows, first_row: int) -> Ints:
+        return self.parts(first_row, len(rows))
 
     def parts(self, first_row: int, count: int) -> Ints:
-        """The part of each of `count` rows."""
-        if not self.divides_rows:
-            return np.zeros(count, np.intp)
-        if self.training_rows is not None:
-            sizes = np.full(self.folds, self.training_rows // self.folds)
-            sizes[: self.training_rows % self.folds] += 1
-            rows = np.arange(first_row, first_row + count)
-            return np.searchsorted(sizes.cumsum(), rows, side="right")
         held_out, held_out_before = self._held_out(first_row, count)
-        parts = np.full(count, self.holdout)
+        parts = np.full(count, self.folds)
         training_rows = count - int(np.count_nonzero(held_out))
         parts[~held_out] = self._dealt(first_row - held_out_before, training_rows)
         return parts
@@ -89,3 +95,44 @@ def _scramble(counters: Ints, seed: int) -> Ints:
     mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9
     mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB
     return ((mixed ^ (mixed >> 31)) >> 1).astype(np.intp)
+
+
+@dataclass(frozen=True, slots=True)
+class Consecutive:
+    ends: Ints  # For each part that trains, the index of the first row past it.
+
+    def __call__(self, rows: Rows, first_row: int) -> Ints:
+        return self.ends.searchsorted(np.arange(first_row, first_row + len(rows)), side="right")
+
+
+@dataclass(frozen=True, slots=True)
+class Ordered:
+    ends: Floats  # For each part that trains, the first value of order_by past it.
+
+    def __call__(self, rows: Rows, first_row: int) -> Ints:
+        assert rows.order is not None
+        return self.ends.searchsorted(rows.order, side="right")
+
+
+@dataclass(frozen=True, slots=True)
+class Dated:
+    variable: int
+    ends: Floats  # For each part that trains, the first date past it. The last is infinite.
+    holding_out: Shuffled
+
+    def __call__(self, rows: Rows, first_row: int) -> Ints:
+        dates = np.nan_to_num(rows.x[:, self.variable], nan=-np.inf)  # With no date, a row trains.
+        held_out = self.holding_out(rows, first_row) > 0
+        return np.where(held_out, len(self.ends), self.ends.searchsorted(dates, side="right"))
+
+
+@dataclass(frozen=True, slots=True)
+class Clustered:
+    parts: Mapping[str, int]  # By each cluster's `level_key`.
+    case: LevelCase
+
+    def __call__(self, rows: Rows, first_row: int) -> Ints:
+        assert rows.clusters is not None
+        # A cluster whose rows were all left out has no part, and needs none.
+        parts = [self.parts.get(level_key(name, self.case), 0) for name in rows.clusters.names]
+        return np.array(parts, np.intp)[rows.clusters.codes]

@@ -10,11 +10,21 @@ import numpy as np
 
 from fitline.arrays import Floats
 from fitline.numerics.factor import factor
+from fitline.numerics.sparse import Sparse, rows_moved, sparse, times
 from fitline.numerics.wide import Wide
 from fitline.passes.extent import Extent
 from fitline.passes.frame import Frame
 
 _ROUNDING = 1e-26  # A mean square below this share of the target's is no more than rounding.
+_ROUNDING_OF_GROUPS = 1e-14  # The same where the sums by group, in plain doubles, come into it.
+
+
+@dataclass(frozen=True, eq=False)
+class Residual:
+    """Prediction minus target, in units of the target's scale. It may hold several, as columns."""
+
+    combination: Wide  # Of a frame's columns.
+    by_group: Floats | None = None  # What each group of an absorbed category adds.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +34,19 @@ class Part:
     extent: Extent
     gram: Wide  # The weighted cross-products of the frame's columns.
     log_weight: float  # The sum of the weights' logarithms, for the likelihood.
+    group_sums: Sparse | None = None  # [groups, the frame's columns], weighted.
 
     def __add__(self, other: "Part") -> "Part":
-        return Part(
-            self.extent + other.extent, self.gram + other.gram, self.log_weight + other.log_weight
-        )
+        group_sums = self.group_sums
+        if group_sums is not None and other.group_sums is not None:
+            group_sums = group_sums + other.group_sums
+        extent, log_weight = self.extent + other.extent, self.log_weight + other.log_weight
+        return Part(extent, self.gram + other.gram, log_weight, group_sums)
+
+    @cached_property
+    def group_weights(self) -> Floats:
+        assert self.group_sums is not None
+        return times(self.group_sums, np.eye(1, len(self.gram.hi))[0])  # The constant's sums.
 
     @property
     def weight(self) -> float:
@@ -40,11 +58,14 @@ class Part:
         """A square matrix that stands in for the rows: it has their mean cross-products."""
         return factor(self.gram) / math.sqrt(self.weight)
 
-    def mean_square(self, combination: Wide) -> Floats:
-        """The mean square of a combination of the frame's columns, or of each in a matrix."""
-        moments = (self.gram @ combination).hi
-        square = np.vecdot(moments.T, combination.hi.T) / self.weight
-        return np.where(square <= _ROUNDING * self.gram.hi[-1, -1] / self.weight, 0.0, square)
+    def mean_square(self, residual: Residual) -> Floats:
+        combination, by_group = residual.combination, residual.by_group
+        total, rounding = np.vecdot((self.gram @ combination).hi.T, combination.hi.T), _ROUNDING
+        if by_group is not None and self.group_sums is not None:
+            total += 2 * np.vecdot(by_group.T, times(self.group_sums, combination.hi).T)
+            total += self.group_weights @ np.square(by_group)
+            rounding = _ROUNDING_OF_GROUPS
+        return np.where(total <= rounding * self.gram.hi[-1, -1], 0.0, total / self.weight)
 
     @cached_property
     def target_variance(self) -> float:
@@ -55,7 +76,7 @@ class Part:
             return float(square - mean * mean)
         deviation = np.zeros(len(self.gram.hi))
         deviation[0], deviation[-1] = -mean, 1
-        return float(self.mean_square(Wide.of(deviation)))
+        return float(self.mean_square(Residual(Wide.of(deviation))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +87,11 @@ class Summary:
     @property
     def rows(self) -> int:
         return sum(part.extent.rows for part in self.parts.values())
+
+    @property
+    def group_bytes(self) -> int:
+        sums = (part.group_sums for part in self.parts.values())
+        return sum(12 * each.nnz for each in sums if each is not None)
 
     def total(self, numbers: Iterable[int]) -> Part:
         """These parts as a new one, so that what it caches does not stay with the summary."""
@@ -80,9 +106,38 @@ class Summary:
 
     def moved_to(self, frame: Frame) -> "Summary":
         """The same rows, summed in another frame."""
-        change = self.frame.change_to(frame)
-        parts = {
-            number: replace(part, gram=part.gram.change_basis(change))
-            for number, part in self.parts.items()
-        }
+        parts = self.parts
+        if not self.frame.has_columns_of(frame):
+            parts = self._in_columns_of(frame)
+        if frame.absorbed is not None and self.frame.levels != frame.levels:
+            parts = self._in_groups_of(frame, parts)
         return Summary(frame, parts)
+
+    def _in_columns_of(self, frame: Frame) -> dict[int, Part]:
+        target_units = frame.target_centre, frame.target_scale
+        change = self.frame.change_to(frame.design, *target_units)
+        to_groups = None
+        if self.frame.absorbed is None and frame.absorbed is not None:
+            # The category has outgrown its columns, whose cross-products are its groups' sums.
+            with_groups = replace(self.frame, absorbed=frame.absorbed).whole_design
+            groups = replace(with_groups, terms=with_groups.terms[-2:])
+            to_groups = sparse(self.frame.change_to(groups, *target_units).hi[:, 1:-1].T)
+        parts = {}
+        for number, part in self.parts.items():
+            group_sums = part.group_sums if to_groups is None else sparse(to_groups @ part.gram.hi)
+            if group_sums is not None:
+                group_sums = group_sums @ sparse(change.hi)
+            parts[number] = replace(
+                part, gram=part.gram.change_basis(change), group_sums=group_sums
+            )
+        return parts
+
+    def _in_groups_of(self, frame: Frame, parts: dict[int, Part]) -> dict[int, Part]:
+        old_levels = self.frame.levels[frame.absorbed_category.variable]
+        old_codes = np.append(np.arange(len(old_levels)), np.nan)
+        groups = frame.groups_of(frame.absorbed_category.recode(old_codes, old_levels))
+        return {
+            number: replace(part, group_sums=rows_moved(part.group_sums, groups, frame.group_count))
+            for number, part in parts.items()
+            if part.group_sums is not None
+        }

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from fitline.design.missing import Completeness
-from fitline.design.polynomial import Polynomial
+from fitline.design.shape import Shape, monomial_of
 from fitline.model.fit import Checkpoint
 from fitline.numerics.wide import Wide
 from fitline.options import FitOptions
@@ -14,6 +14,7 @@ from fitline.passes.extent import Extent
 from fitline.passes.frame import Frame
 from fitline.passes.summary import Part, Summary
 from fitline.record.design import DesignRecord, Exponent
+from fitline.record.sparse import SparseMatrix
 from fitline.record.values import Cell, Count, Matrix, Scale, floats, nullable, require
 
 
@@ -21,14 +22,15 @@ from fitline.record.values import Cell, Count, Matrix, Scale, floats, nullable, 
 class PartRecord:
     number: Count
     rows: Annotated[Count, Field(gt=0)]
-    low: list[Cell | None]  # For each feature, then the target.
+    low: list[Cell | None]  # For each variable, then the target.
     high: list[Cell | None]
     middle: list[Cell | None]
-    incomplete: list[Count]  # The features that some row lacks.
-    few_values: list[tuple[Count, list[Cell]]]  # A feature, and all its values.
+    incomplete: list[Count]  # The variables that some row lacks.
+    few_values: list[tuple[Count, list[Cell]]]  # A variable, and all its values.
     log_weight: float
     gram: Matrix
     gram_remainder: Matrix  # What rounding to doubles left out of `gram`.
+    group_sums: SparseMatrix | None = None
 
     @classmethod
     def of(cls, number: int, part: Part) -> Self:
@@ -40,30 +42,42 @@ class PartRecord:
             high=nullable(extent.high),
             middle=nullable(extent.middle),
             incomplete=sorted(extent.incomplete),
-            few_values=[(feature, sorted(values)) for feature, values in extent.few_values.items()],
+            few_values=[
+                (variable, sorted(values)) for variable, values in extent.few_values.items()
+            ],
             log_weight=part.log_weight,
             gram=Matrix.of(part.gram.hi),
             gram_remainder=Matrix.of(part.gram.lo),
+            group_sums=None if part.group_sums is None else SparseMatrix.of(part.group_sums),
         )
 
     def build(self) -> Part:
-        few_values = {feature: frozenset(values) for feature, values in self.few_values}
+        few_values = {variable: frozenset(values) for variable, values in self.few_values}
         ends = floats(self.low), floats(self.high), floats(self.middle)
         gram = Wide(self.gram.build(), self.gram_remainder.build())
         return Part(
-            Extent(self.rows, *ends, frozenset(self.incomplete), few_values), gram, self.log_weight
+            Extent(self.rows, *ends, frozenset(self.incomplete), few_values),
+            gram,
+            self.log_weight,
+            self.group_sums.build() if self.group_sums else None,
         )
 
-    def suits(self, design: DesignRecord) -> bool:
-        features, columns = len(design.encodings), design.build().width + 1
+    def suits(self, frame: Frame) -> bool:
+        variables, columns = len(frame.design.encodings), frame.design.width + 1
+        groups = None if frame.absorbed is None else (frame.group_count, columns)
         return (
-            len(self.low) == len(self.high) == len(self.middle) == features + 1
-            and all(feature in design.build().numbers for feature, _ in self.few_values)
+            len(self.low) == len(self.high) == len(self.middle) == variables + 1
+            and all(variable in frame.design.numbers for variable, _ in self.few_values)
             and self.gram.shape == self.gram_remainder.shape == (columns, columns)
             and self.gram.is_finite()
             and self.gram_remainder.is_finite()
-            and self.build().weight > 0
+            and (self.group_sums and self.group_sums.shape) == groups
+            and self._has_weight()
         )
+
+    def _has_weight(self) -> bool:
+        part = self.build()
+        return part.weight > 0 and (part.group_sums is None or part.group_weights.min() >= 0)
 
 
 @dataclass(frozen=True)
@@ -72,11 +86,16 @@ class CheckpointRecord:
     missing: Literal["drop", "mean", "indicator", "error"]
     complete_rows: Count
     incomplete_rows: Count
-    degree: Exponent
+    split: Literal["shuffled", "consecutive", "ordered", "clustered", "dated"]
+    holdout: Count  # The number of that part.
+    # For each term that was asked for: its variables, with their exponents.
+    shape: list[Annotated[list[tuple[Count, Exponent]], Field(min_length=1)]]
     design: DesignRecord
     target_centre: Cell
     target_scale: Scale
     parts: Annotated[list[PartRecord], Field(min_length=1)]
+    absorbed: Count | None = None
+    mse: Annotated[float, Field(ge=0)] | None = None  # Only a logarithm as the target needs it.
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> Self:
@@ -86,7 +105,11 @@ class CheckpointRecord:
             missing=checkpoint.policy,
             complete_rows=checkpoint.completeness.complete,
             incomplete_rows=checkpoint.completeness.incomplete,
-            degree=frame.polynomial.degree,
+            split=checkpoint.split_kind,
+            holdout=checkpoint.holdout,
+            shape=[list(monomial) for monomial in frame.shape.monomials],
+            absorbed=frame.absorbed,
+            mse=checkpoint.mse,
             design=DesignRecord.of(frame.design),
             target_centre=frame.target_centre,
             target_scale=frame.target_scale,
@@ -95,40 +118,55 @@ class CheckpointRecord:
 
     def build(self) -> Checkpoint:
         options = FitOptions.model_validate(self.options)
-        polynomial = Polynomial(self.degree, options.interactions)
-        frame = Frame(self.design.build(), polynomial, self.target_centre, self.target_scale)
-        summary = Summary(frame, {part.number: part.build() for part in self.parts})
+        summary = Summary(self._frame(), {part.number: part.build() for part in self.parts})
         completeness = Completeness(self.complete_rows, self.incomplete_rows)
-        return Checkpoint(options, summary, self.missing, completeness)
+        return Checkpoint(
+            options, summary, self.split, self.holdout, self.missing, completeness, self.mse or 0.0
+        )
+
+    def _frame(self) -> Frame:
+        shape = Shape(tuple(map(tuple, self.shape)))
+        return Frame(
+            self.design.build(), shape, self.absorbed, self.target_centre, self.target_scale
+        )
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        require(all(part.suits(self.design) for part in self.parts), "parts that fit the design")
-        checkpoint = self.build()
-        options = checkpoint.options
-        numbers = [part.number for part in self.parts]
+        frame = self._frame()
+        if self.absorbed is not None:
+            is_alone = self.absorbed in frame.design.categories and frame.shape.stands_alone(
+                self.absorbed
+            )
+            require(
+                is_alone and frame.absorbed_category.levels,
+                "an absorbed category that is in no product",
+            )
+        require(all(part.suits(frame) for part in self.parts), "parts that fit the design")
+        options, numbers = self.build().options, [part.number for part in self.parts]
         require(len(set(numbers)) == len(numbers), "no part twice")
-        require(max(numbers) <= options.folds, "a part for each fold, and the holdout")
-        require(options.degree == "auto" or options.degree <= self.degree, "powers for the degree")
-        require(options.missing in ("auto", self.missing), "`missing` as the options have it")
         require(
-            _is_whole(checkpoint.summary),
-            "all the terms that the degree and the missing values call for",
+            min(numbers) < self.holdout >= max(numbers), "parts that train, and the holdout last"
         )
+        if self.split == "shuffled":
+            is_split = options.shuffle and not (options.order_by or options.cluster)
+            is_whole = options.folds == 1 and not options.test_size
+            require(self.holdout == options.folds and (is_split or is_whole), "the options' split")
+        require(options.missing in ("auto", self.missing), "`missing` as the options have it")
+        require(options.formula or frame.shape.is_closed, "a formula, as lower terms are left out")
+        incomplete = {variable for part in self.parts for variable in part.incomplete}
+        require(_is_whole(frame, incomplete), "all the terms that the shape calls for")
         return self
 
 
-def _is_whole(summary: Summary) -> bool:
+def _is_whole(frame: Frame, incomplete: set[int]) -> bool:
     """Whether it has the very terms that a summary takes, in any order."""
-    design, polynomial = summary.frame.design, summary.frame.polynomial
-    incomplete = {feature for part in summary.parts.values() for feature in part.extent.incomplete}
-    if polynomial.count(len(design.numbers)) > len(design.terms):
+    design, shape = frame.design, frame.shape.without(frame.absorbed)
+    filled = {encoding.variable for encoding in design.encodings if encoding.fill is not None}
+    if filled != incomplete or any(each.fill == "average" for each in design.categories.values()):
         return False
-    for category in design.categories.values():
-        if category.fill == "average" or not category.has_reference:
-            return False
-    effects = list(design.main_effects.values())
-    if incomplete != {effect.feature for effect in effects if effect.fill is not None}:
+    listed = Shape(tuple(filter(None, map(monomial_of, design.terms))))
+    if not (
+        frame.shape.monomials and listed.is_closed and set(shape.monomials) <= set(listed.monomials)
+    ):
         return False
-    terms = polynomial.terms(effects) + polynomial.missing_terms(effects, incomplete)
-    return set(terms) == set(design.terms)
+    return set(shape.closure.summary_terms(design.encodings, incomplete)) == set(design.terms)

@@ -3,13 +3,15 @@
 import numpy as np
 
 from fitline.arrays import Floats
-from fitline.design.basis import basis_change
+from fitline.design.basis import rescaling
 from fitline.model.describe import (
     FEWEST_DIGITS,
     MOST_DIGITS,
     describe_columns,
     equation,
     equation_note,
+    formula_of,
+    references,
 )
 from fitline.model.model import Model
 from fitline.model.report import Report
@@ -23,9 +25,10 @@ def require_true_report(report: Report, model: Model) -> None:
     for member, value in {
         "target": model.schema.target.name,
         "features": list(model.names),
-        "terms": model.design.names(model.names),
+        "terms": model.design.names(model.variable_names),
         "columns": list(describe_columns(model)),
         "equation_note": equation_note(model),
+        "references": references(model),
     }.items():
         require(shown[member] == value, f"/report/{member} to be the model's own")
 
@@ -41,6 +44,8 @@ def require_true_report(report: Report, model: Model) -> None:
         "/report/training/options as they were resolved",
     )
     require(options.fit_intercept or not coefficients[0], "no intercept, as the options say")
+    is_own = report["formula"] == formula_of(model, options.fit_intercept)
+    require(is_own, "/report/formula to be the model's own")
     spellings = (
         equation(model, coefficients, options.fit_intercept, digits)
         for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1)
@@ -56,11 +61,15 @@ def _are_the_models(coefficients: Floats, model: Model) -> bool:
     """Whether these are the centred coefficients in the user's units, as far as those can tell."""
     if len(coefficients) != model.design.width:
         return False
+    design, centred = model.unabsorbed_design, model.estimate.coefficients
+    if (coefficients[design.width :] != centred[design.width :]).any():
+        return False
     try:
-        to_users_units = basis_change(model.design.in_users_units(), model.design).hi
+        to_users_units = rescaling(design.in_users_units(), design).hi
     except KeyError:  # A term lacks one of the lower ones that its centring makes.
         return False
-    centred, sizes = model.estimate.coefficients, np.abs(to_users_units)
+    coefficients, centred = coefficients[: design.width], centred[: design.width]
+    sizes = np.abs(to_users_units)
     rounding = 1e-12 * (sizes @ np.abs(centred)) + 1e-24 * sizes.max(axis=1) * np.abs(centred).max()
     return bool((np.abs(to_users_units @ centred - coefficients) <= rounding + 1e-300).all())
 
@@ -72,5 +81,5 @@ def _has_the_models_inference(report: Report, model: Model) -> bool:
     return (
         len(inference["coefficients"]) == len(report["terms"])
         and inference["residual_std"] == covariance.residual_std
-        and inference["df_residual"] == covariance.df_residual
+        and covariance.df in (inference["df_residual"], (inference["clusters"] or 0) - 1)
     )

@@ -1,17 +1,17 @@
-"""A design in a record: how each feature is encoded, and the list of terms."""
+"""A design in a record: how each variable is encoded, and the list of terms."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from fitline.design.design import Design
+from fitline.design.shape import product_of
 from fitline.design.terms.levels import Levels
 from fitline.design.terms.missing import Missing
 from fitline.design.terms.power import Power
-from fitline.design.terms.product import Product
 from fitline.design.terms.straightened import Straightened
 from fitline.design.terms.term import DenseTerm, Term
 from fitline.options import MAX_DEGREE
@@ -37,7 +37,6 @@ class CategoryEncoding:
     kind: Literal["category"]
     levels: tuple[Text, ...]
     case: LevelCase
-    has_reference: bool
     fill: Literal["average", "zero"] | None
     shares: tuple[Annotated[float, Field(ge=0, le=2)], ...]
 
@@ -56,14 +55,14 @@ Encoding = Annotated[NumberEncoding | CategoryEncoding, Field(discriminator="kin
 @dataclass(frozen=True)
 class PowerRecord:
     kind: Literal["power"]
-    feature: Count
+    variable: Count
     exponent: Exponent
 
 
 @dataclass(frozen=True)
 class StraightenedRecord:
     kind: Literal["straightened"]
-    feature: Count
+    variable: Count
     exponent: Exponent
     low: Cell
     high: Cell
@@ -72,16 +71,17 @@ class StraightenedRecord:
 @dataclass(frozen=True)
 class MissingRecord:
     kind: Literal["missing"]
-    feature: Count
+    variable: Count
 
 
 @dataclass(frozen=True)
 class LevelsRecord:
     kind: Literal["levels"]
-    feature: Count
+    variable: Count
+    has_reference: bool
 
 
-FactorRecord = PowerRecord | StraightenedRecord | MissingRecord
+FactorRecord = PowerRecord | StraightenedRecord | MissingRecord | LevelsRecord
 
 
 @dataclass(frozen=True)
@@ -92,17 +92,17 @@ class ProductRecord:
     ]
 
 
-TermRecord = FactorRecord | LevelsRecord | ProductRecord
+TermRecord = FactorRecord | ProductRecord
 
 
 @dataclass(frozen=True)
 class DesignRecord:
-    encodings: Annotated[list[Encoding], Field(min_length=1)]  # One for each feature.
-    terms: Annotated[list[Annotated[TermRecord, Field(discriminator="kind")]], Field(min_length=1)]
+    encodings: Annotated[list[Encoding], Field(min_length=1)]  # One for each variable.
+    terms: list[Annotated[TermRecord, Field(discriminator="kind")]]
 
     @classmethod
     def of(cls, design: Design) -> Self:
-        encodings = [_encoding_of(effect) for effect in design.main_effects.values()]
+        encodings = [_encoding_of(effect) for effect in design.encodings]
         return cls(encodings, [_record_of(term) for term in design.terms])
 
     def build(self) -> Design:
@@ -110,82 +110,74 @@ class DesignRecord:
 
     @cached_property
     def _design(self) -> Design:
-        return Design(tuple(map(self._term, self.terms)))
+        return Design(tuple(map(self._term, self.terms)), self._encodings)
+
+    @cached_property
+    def _encodings(self) -> tuple[Power | Levels, ...]:
+        return tuple(
+            Power(variable, each.centre, each.scale, each.fill)
+            if isinstance(each, NumberEncoding)
+            else Levels(variable, each.levels, each.case, each.fill, shares=each.shares)
+            for variable, each in enumerate(self.encodings)
+        )
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        design = self.build()
-        require(len(design.main_effects) == len(self.encodings), "a main effect for each feature")
-        require(len(design.positions) == design.width, "no term twice")
+        terms = self.build().terms
+        require(len(set(terms)) == len(terms), "no term twice")
+        # Centring multiplies each product out, which must not take for ever.
+        pieces = (math.prod(factor.degree + 1 for factor in each.each_factor()) for each in terms)
+        require(sum(pieces) < 5_000_000, "products of fewer factors")
         return self
 
     def _term(self, record: TermRecord) -> Term:
-        if isinstance(record, LevelsRecord):
-            category = self._encoding(record.feature)
-            if not isinstance(category, CategoryEncoding):
-                raise ValueError("expected levels only of a category")
-            return Levels(
-                record.feature,
-                category.levels,
-                category.case,
-                category.fill,
-                category.has_reference,
-                category.shares,
-            )
-        if isinstance(record, ProductRecord):
-            features = [factor.feature for factor in record.factors]
-            require(features == sorted(set(features)), "factors in the order of their features")
-            product = Product(tuple(map(self._factor, record.factors)))
-            divisors = math.prod(factor.degree + 1 for factor in product.factors) - 1
-            require(divisors <= len(self.terms), "the terms that a product is made of too")
-            return product
-        return self._factor(record)
+        if not isinstance(record, ProductRecord):
+            return self._factor(record)
+        variables = {factor.variable for factor in record.factors}
+        require(len(variables) == len(record.factors), "factors of different variables")
+        return product_of(list(map(self._factor, record.factors)))
 
-    def _factor(self, record: FactorRecord) -> DenseTerm:
-        encoding = self._encoding(record.feature)
-        if isinstance(record, MissingRecord):
-            require(encoding.fill is not None, "a fill for a feature that may be missing")
-            return Missing(record.feature)
-        if not isinstance(encoding, NumberEncoding):
-            raise ValueError("expected powers only of a number")
-        power = Power(
-            record.feature, encoding.centre, encoding.scale, encoding.fill, record.exponent
+    def _factor(self, record: FactorRecord) -> DenseTerm | Levels:
+        require(
+            record.variable < len(self.encodings), "terms only of the variables that are listed"
         )
+        encoding = self._encodings[record.variable]
+        if isinstance(record, MissingRecord):
+            require(encoding.fill is not None, "a fill for a variable that may be missing")
+            return Missing(record.variable)
+        if isinstance(record, LevelsRecord) and isinstance(encoding, Levels):
+            return replace(encoding, has_reference=record.has_reference)
+        if isinstance(record, LevelsRecord) or isinstance(encoding, Levels):
+            raise ValueError("expected levels only of a category, and powers only of a number")
+        power = replace(encoding, exponent=record.exponent)
         if isinstance(record, PowerRecord):
             return power
         require(record.low < record.high, "a range to straighten a power outside of")
         return Straightened(**vars(power), low=record.low, high=record.high)
 
-    def _encoding(self, feature: int) -> Encoding:
-        require(feature < len(self.encodings), "terms only of the features that are listed")
-        return self.encodings[feature]
 
-
-def _encoding_of(effect: Power | Levels) -> Encoding:
-    if isinstance(effect, Power):
-        return NumberEncoding("number", effect.centre, effect.scale, effect.fill)
-    return CategoryEncoding(
-        "category", effect.levels, effect.case, effect.has_reference, effect.fill, effect.shares
-    )
+def _encoding_of(encoding: Power | Levels) -> Encoding:
+    if isinstance(encoding, Power):
+        return NumberEncoding("number", encoding.centre, encoding.scale, encoding.fill)
+    shares = encoding.shares if encoding.fill == "average" else ()
+    return CategoryEncoding("category", encoding.levels, encoding.case, encoding.fill, shares)
 
 
 def _record_of(term: Term) -> TermRecord:
-    match term:
-        case Levels():
-            return LevelsRecord("levels", term.feature)
-        case Product():
-            return ProductRecord("product", [_factor_record_of(each) for each in term.factors])
-    return _factor_record_of(term)
+    factors = [_factor_record_of(factor) for factor in term.each_factor()]
+    return factors[0] if len(factors) == 1 else ProductRecord("product", factors)
 
 
 def _factor_record_of(term: Term) -> FactorRecord:
     match term:
         case Straightened():
             return StraightenedRecord(
-                "straightened", term.feature, term.exponent, term.low, term.high
+                "straightened", term.variable, term.exponent, term.low, term.high
             )
         case Power():
-            return PowerRecord("power", term.feature, term.exponent)
+            return PowerRecord("power", term.variable, term.exponent)
+        case Levels():
+            return LevelsRecord("levels", term.variable, term.has_reference)
         case Missing():
-            return MissingRecord("missing", term.feature)
+            return MissingRecord("missing", term.variable)
     raise TypeError(f"The record has no schema for {type(term).__name__}.")

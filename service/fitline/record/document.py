@@ -16,10 +16,10 @@ from pydantic import (
 
 from fitline.errors import Refusal
 from fitline.limits import Limits, Meter
+from fitline.model.describe import formula_of, references
 from fitline.model.fit import Checkpoint, Fit
 from fitline.model.model import Model
 from fitline.model.report import Report
-from fitline.passes.sample import Sample
 from fitline.record.checkpoint import CheckpointRecord
 from fitline.record.consistency import require_true_report
 from fitline.record.model import ModelRecord
@@ -47,26 +47,28 @@ class _Export:
     @model_validator(mode="after")
     def _parts_agree(self, info: ValidationInfo) -> Self:
         model = self.model.build()
-        self._enforce_limits(cast(Meter, info.context).limits)
-        require_true_report(self.report, model)
+        self._enforce_limits(cast(Meter, info.context).limits, model)
+        require_true_report(_completed(self.report, model), model)
         if self.sample:
             sample = self.sample.build()
             suits = sample.x.shape[1] == len(model.names)
-            same_categories = sample.levels.keys() == model.design.categories.keys()
+            same_categories = sample.levels.keys() == model.design.categories.keys() & range(
+                len(model.names)
+            )
             require(suits and same_categories, "/sample to be of the model's features")
         if self.checkpoint:
-            suits = self.model.suits(self.checkpoint.design)
+            suits = self.model.schema.suits(self.checkpoint.design.build())
             require(suits, "/checkpoint to be of the model's features")
         return self
 
-    def _enforce_limits(self, limits: Limits) -> None:
+    def _enforce_limits(self, limits: Limits, model: Model) -> None:
         remedy = "Import a smaller model"
-        limits.enforce("max_columns", len(self.model.features), "Features", remedy)
-        checkpoints = [self.checkpoint.design] if self.checkpoint else []
-        for design in (self.model.design, *checkpoints):
+        limits.enforce("max_columns", len(model.names), "Features", remedy)
+        summed = [self.checkpoint.design.build()] if self.checkpoint else []
+        for design in (model.unabsorbed_design, *summed):
             # The terms for missing values may double those that a fit is allowed.
-            terms = design.build().width - 1
-            limits.enforce("max_terms", terms / 2, "Half the terms", remedy)
+            limits.enforce("max_terms", (design.width - 1) / 2, "Half the terms", remedy)
+            require(len(design.positions) == design.width, "no column twice")
 
 
 def export(fit: Fit, name: str | None) -> bytes:
@@ -98,7 +100,8 @@ def read_export(document: Any, meter: Meter) -> tuple[Fit, str | None]:
         ) from None
     sample = record.sample.build() if record.sample else None
     checkpoint = record.checkpoint.build() if record.checkpoint else None
-    return Fit(record.model.build(), record.report, sample, checkpoint), record.name
+    model = record.model.build()
+    return Fit(model, _completed(record.report, model), sample, checkpoint), record.name
 
 
 @dataclass(frozen=True)
@@ -140,14 +143,22 @@ def load_model(text: bytes) -> Model:
     return _validated(_ModelPart, _parsed(text)).model.build()
 
 
-def load_report(text: bytes) -> tuple[Report, Sample | None]:
+def load_report(text: bytes, model: Model) -> Fit:
     part = _validated(_ReportPart, _parsed(text))
-    return part.report, part.sample.build() if part.sample else None
+    return Fit(model, _completed(part.report, model), part.sample.build() if part.sample else None)
 
 
 def load_checkpoint(text: bytes, meter: Meter) -> Checkpoint | None:
     record = _validated(_CheckpointPart, _parsed(text), meter).checkpoint
     return record.build() if record else None
+
+
+def _completed(report: Report, model: Model) -> Report:
+    """A report of format 1 lacks these two, and the model can tell them."""
+    if report["formula"]:
+        return report
+    formula = formula_of(model, bool(report["training"]["options"].get("fit_intercept")))
+    return report | {"formula": formula, "references": references(model)}
 
 
 def _parsed(stored: bytes) -> Any:

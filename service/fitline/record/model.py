@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
-from fitline.design.schema import Schema
+from fitline.design.design import Design
+from fitline.design.terms.missing import Missing
 from fitline.model.losses import LOSSES
-from fitline.model.model import Covariance, Estimate, Model
-from fitline.record.columns import ColumnRecord
+from fitline.model.model import Covariance, Estimate, GroupCovariance, Model
 from fitline.record.design import DesignRecord
+from fitline.record.schema import SchemaRecord
+from fitline.record.sparse import SparseMatrix
 from fitline.record.values import Cell, Count, Matrix, floats, nullable, require
 
 # No fit comes near this size, and plots need room above their largest value.
@@ -18,39 +19,77 @@ Coefficient = Annotated[float, Field(gt=-1e290, lt=1e290)]
 
 
 @dataclass(frozen=True)
+class GroupCovarianceRecord:
+    means: SparseMatrix
+    to_design: Matrix
+    variances: Matrix  # Of one row.
+
+    @classmethod
+    def of(cls, groups: GroupCovariance) -> Self:
+        variances = Matrix.of(groups.variances[None])
+        return cls(SparseMatrix.of(groups.means), Matrix.of(groups.to_design), variances)
+
+    def build(self) -> GroupCovariance:
+        return GroupCovariance(
+            self.means.build(), self.to_design.build(), self.variances.build()[0]
+        )
+
+    def suits(self, groups: int, columns: int) -> bool:
+        shapes = self.means.shape[0], self.to_design.shape, self.variances.shape
+        is_finite = self.to_design.is_finite() and self.variances.is_finite()
+        return is_finite and shapes == (groups, (self.means.shape[1], columns), (1, groups))
+
+
+@dataclass(frozen=True)
 class CovarianceRecord:
     residual_std: Annotated[float, Field(ge=0)]
-    df_residual: Annotated[Count, Field(gt=0)]
+    df: Annotated[Count, Field(gt=0)]
     root: Matrix
+    groups: GroupCovarianceRecord | None = None
 
     @classmethod
     def of(cls, covariance: Covariance) -> Self:
-        return cls(covariance.residual_std, covariance.df_residual, Matrix.of(covariance.root))
+        groups = GroupCovarianceRecord.of(covariance.groups) if covariance.groups else None
+        return cls(covariance.residual_std, covariance.df, Matrix.of(covariance.root), groups)
 
     def build(self) -> Covariance:
-        return Covariance(self.residual_std, self.df_residual, self.root.build())
+        groups = self.groups.build() if self.groups else None
+        return Covariance(self.residual_std, self.df, self.root.build(), groups)
+
+    def suits(self, model: Model) -> bool:
+        columns = model.unabsorbed_design.width
+        if model.absorbed is None or self.groups is None:
+            has_groups = model.absorbed is None and self.groups is None
+        else:
+            has_groups = self.groups.suits(
+                len(model.design.categories[model.absorbed].levels) + 1, columns
+            )
+        return (
+            has_groups
+            and self.root.is_finite()
+            and self.root.shape[0] == columns
+            and self.root.shape[1] > 0
+        )
 
 
 @dataclass(frozen=True)
 class ModelRecord:
-    features: list[ColumnRecord]
-    target: ColumnRecord
-    weight: ColumnRecord | None
-    low: list[Cell | None]
+    schema: SchemaRecord
+    low: list[Cell | None]  # For each variable.
     high: list[Cell | None]
     design: DesignRecord
     loss: str
     coefficients: list[Coefficient]  # For the constant, then each column of each term.
-    outcome: Literal["optimum", "penalised", "not_converged", "saturated"]
+    outcome: Literal["optimum", "penalised", "not_converged", "saturated", "appended"]
     covariance: CovarianceRecord | None
+    smearing: float = 0.0
+    absorbed: Count | None = None
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        schema, estimate = model.schema, model.estimate
+        estimate = model.estimate
         return cls(
-            features=[ColumnRecord.of(column) for column in schema.features],
-            target=ColumnRecord.of(schema.target),
-            weight=ColumnRecord.of(schema.weight) if schema.weight else None,
+            schema=SchemaRecord.of(model.schema),
             low=nullable(model.low),
             high=nullable(model.high),
             design=DesignRecord.of(model.design),
@@ -58,39 +97,42 @@ class ModelRecord:
             coefficients=estimate.coefficients.tolist(),
             outcome=estimate.outcome,
             covariance=CovarianceRecord.of(estimate.covariance) if estimate.covariance else None,
+            smearing=estimate.smearing,
+            absorbed=model.absorbed,
         )
 
     def build(self) -> Model:
-        features = tuple(column.build() for column in self.features)
-        schema = Schema(features, self.target.build(), self.weight.build() if self.weight else None)
         covariance = self.covariance.build() if self.covariance else None
-        estimate = Estimate(floats(self.coefficients), covariance, self.outcome)
-        low, high = floats(self.low), floats(self.high)
-        return Model(schema, self.design.build(), estimate, LOSSES[self.loss], low, high)
+        estimate = Estimate(floats(self.coefficients), covariance, self.outcome, self.smearing)
+        schema, design, loss = self.schema.build(), self.design.build(), LOSSES[self.loss]
+        return Model(
+            schema, design, estimate, loss, floats(self.low), floats(self.high), self.absorbed
+        )
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        design, count = self.design.build(), len(self.features)
-        require(len({column.name for column in self.features}) == count, "features that differ")
-        require(self.suits(self.design), "an encoding of the right kind for each feature")
-        labels = (self.target, self.weight or self.target)
-        require(all(each.kind != "category" for each in labels), "numbers as target and weights")
-        require(len(self.low) == len(self.high) == count, "a range for each feature")
-        for feature, category in design.categories.items():
-            ends = self.low[feature], self.high[feature]
+        design = self.design.build()
+        require(self.schema.suits(design), "an encoding of the right kind for each variable")
+        require(
+            len(self.low) == len(self.high) == len(design.encodings), "a range for each variable"
+        )
+        for variable, category in design.categories.items():
+            ends = self.low[variable], self.high[variable]
             require(ends == (0, len(category.levels) - 1), "the range of a category's positions")
         require(self.loss in LOSSES, f"one of the losses {', '.join(LOSSES)}")
+        require(design.terms, "a term")
         require(len(self.coefficients) == design.width, "a coefficient for each column")
+        require(self._absorbed_comes_last(design), "an absorbed category alone in the last terms")
         require((self.outcome == "optimum") == bool(self.covariance), "covariance at an optimum")
-        if self.covariance:
-            root = self.covariance.root.build()
-            require(len(root) == design.width and np.isfinite(root).all(), "a covariance that fits")
+        require(
+            not self.covariance or self.covariance.suits(self.build()), "a covariance that fits"
+        )
         return self
 
-    def suits(self, design: DesignRecord) -> bool:
-        """Whether a design encodes these features, with its categories read as they are here."""
-        cases = {
-            at: each.level_case for at, each in enumerate(self.features) if each.kind == "category"
-        }
-        own_cases = {at: each.case for at, each in design.build().categories.items()}
-        return len(design.encodings) == len(self.features) and own_cases == cases
+    def _absorbed_comes_last(self, design: Design) -> bool:
+        if self.absorbed is None:
+            return True
+        if (category := design.categories.get(self.absorbed)) is None:
+            return False
+        last = design.terms[len(design.without(self.absorbed).terms) :]
+        return last in ((category,), (category, Missing(self.absorbed)))

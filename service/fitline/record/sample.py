@@ -32,6 +32,7 @@ class SampleRecord:
         sample = self.build()
         require(sample.x.shape == (len(sample), len(self.levels)), "a row of x for each y")
         require(len(self.held_out) == len(sample), "held_out for each y")
+        require(self.x.type == "float64", "doubles in x")
         require(not (np.abs(sample.x) > LARGEST).any(), "values that rows could have held")
         for feature, names in sample.levels.items():
             codes = sample.x[:, feature]

@@ -47,21 +47,29 @@ def _from_format_1(document: Json, limits: Limits | None) -> Json:
         "format_version": 2,
         "name": document["name"],
         "model": {
-            "features": schema["features"],
-            "target": schema["target"],
-            "weight": schema["weight"],
+            "schema": schema,
             "low": old["low"],
             "high": old["high"],
             "design": _design(old["design"], fills, limits),
             "loss": "squared",
             "coefficients": old["weights"],
             "outcome": _outcome(old),
-            "covariance": uncertainty and uncertainty | {"root": uncertainty["spread"]},
+            "covariance": uncertainty
+            and uncertainty | {"df": uncertainty["df_residual"], "root": uncertainty["spread"]},
         },
-        "report": report | {"equation_note": None},
+        "report": _report(report),
         "sample": old["sample"] and _sample(old["sample"], len(schema["features"])),
         "checkpoint": old["summary"] and _checkpoint(old["summary"], old["options"], limits),
     }
+
+
+def _report(report: Json) -> Json:
+    inference = report["inference"] and report["inference"] | {
+        "std_errors": "classical",
+        "clusters": None,
+    }
+    added: Json = {"formula": "", "references": {}, "equation_note": None, "effects": None}
+    return report | added | {"inference": inference}
 
 
 def _outcome(model: Json) -> str:
@@ -90,13 +98,22 @@ def _checkpoint(summary: Json, options: Json, limits: Limits | None) -> Json:
         }
         for number, part in summary["parts"].items()
     ]
+    design = _design(summary["design"], {}, limits)
+    factors = (term.get("factors", [term]) for term in design["terms"])
+    folds = options["cv"] or (5 if "auto" in (options["degree"], options["alpha"]) else 1)
     return {
         "options": options,
         "missing": options["missing"],
         "complete_rows": sum(part["rows"] for part in parts),
         "incomplete_rows": 0,  # Only missing=auto uses these two, and format 1 had none.
-        "degree": summary["design"]["degree"],
-        "design": _design(summary["design"], {}, limits),
+        "split": "shuffled" if options["shuffle"] else "consecutive",
+        "holdout": folds,
+        "shape": [
+            [(factor["variable"], factor["exponent"] or 1) for factor in term]
+            for term in factors
+            if all(factor["kind"] != "missing" for factor in term)
+        ],
+        "design": design,
         "target_centre": summary["target_centre"],
         "target_scale": summary["target_scale"],
         "parts": parts,
@@ -119,7 +136,6 @@ def _design(design: Json, fills: dict[int, list[float]], limits: Limits | None) 
                     "kind": "category",
                     "levels": levels,
                     "case": "fold",
-                    "has_reference": True,
                     "fill": "average" if fill else "zero" if has_gaps else None,
                     "shares": fill[: len(levels)] if fill else [],
                 }
@@ -139,7 +155,8 @@ _Factor = tuple[str, int, int | None]  # A kind of term, a feature, and a power'
 
 def _term(factors: tuple[_Factor, ...]) -> Json:
     records = [
-        {"kind": kind, "feature": at, "exponent": exponent} for kind, at, exponent in factors
+        {"kind": kind, "variable": at, "exponent": exponent, "has_reference": True}
+        for kind, at, exponent in factors
     ]
     return records[0] if len(records) == 1 else {"kind": "product", "factors": records}
 

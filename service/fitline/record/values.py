@@ -4,10 +4,11 @@ import base64
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from isal import isal_zlib
+from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from fitline.arrays import Floats
@@ -44,22 +45,28 @@ def floats(values: list[float | None] | list[float]) -> Floats:
 
 @dataclass(frozen=True)
 class Matrix:
-    """Little-endian doubles, row by row."""
+    """Little-endian numbers, row by row."""
 
     shape: tuple[Count, Count]
     base64: str
     zlib: bool = False  # Cross-products of levels are nearly all zeros.
+    type: Literal["float64", "int32"] = "float64"
 
     @classmethod
-    def of(cls, array: Floats) -> Self:
-        data = array.astype("<f8", copy=False).tobytes()
-        compress = len(data) > _WORTH_COMPRESSING and np.count_nonzero(array) < 0.75 * array.size
+    def of(cls, array: NDArray[Any], repeats: bool = False) -> Self:
+        """It is compressed if it is large, and has many zeros or else `repeats` its values."""
+        is_whole = array.dtype.kind == "i"
+        data = array.astype("<i4" if is_whole else "<f8", copy=False).tobytes()
+        compress = len(data) > _WORTH_COMPRESSING and (
+            repeats or np.count_nonzero(array) < 0.75 * array.size
+        )
         text = base64.b64encode(isal_zlib.compress(data, 1) if compress else data).decode()
-        return cls((array.shape[0], array.shape[1]), text, bool(compress))
+        shape = array.shape[0], array.shape[1]
+        return cls(shape, text, bool(compress), "int32" if is_whole else "float64")
 
     @model_validator(mode="after")
     def _fits_in_memory(self, info: ValidationInfo) -> Self:
-        require(0 < self._bytes < 2**32, "a shape of at least one number and under 4 GB")
+        require(self._bytes < 2**32 and max(self.shape) < 2**31, "a shape of under 4 GB")
         if info.context:
             info.context.hold(f"matrix {id(self)}", self._bytes)
         self.build()
@@ -67,7 +74,7 @@ class Matrix:
 
     @property
     def _bytes(self) -> int:
-        return 8 * math.prod(self.shape)
+        return np.dtype(self.type).itemsize * math.prod(self.shape)
 
     def build(self) -> Floats:
         return self._array
@@ -76,11 +83,13 @@ class Matrix:
     def _array(self) -> Floats:
         data = base64.b64decode(self.base64)
         try:
-            data = isal_zlib.decompressobj().decompress(data, self._bytes) if self.zlib else data
+            data = (
+                isal_zlib.decompressobj().decompress(data, self._bytes + 1) if self.zlib else data
+            )
         except isal_zlib.error:
             raise ValueError("expected zlib data") from None
         require(len(data) == self._bytes, "as many numbers as the shape has")
-        return np.frombuffer(data, "<f8").reshape(self.shape)
+        return np.frombuffer(data, np.dtype(self.type).newbyteorder("<")).reshape(self.shape)
 
     def is_finite(self) -> bool:
-        return bool(np.isfinite(self.build()).all())
+        return self.type == "float64" and bool(np.isfinite(self.build()).all())

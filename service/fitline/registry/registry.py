@@ -16,7 +16,7 @@ from fitline.model.model import Model
 from fitline.record.document import load_checkpoint, load_model, load_report, stored_parts
 from fitline.registry.cache import Cache
 from fitline.registry.resolver import Resolver
-from fitline.registry.store import Draft, Named, Part, Repeated, Store
+from fitline.registry.store import Draft, Named, PartColumn, Repeated, Store
 from fitline.registry.watcher import Watcher
 from fitline.serialise import to_json
 from fitline.settings import Settings
@@ -59,7 +59,7 @@ class _Key(NamedTuple):
 
     tenant: str
     model_id: str
-    part: Part = "record"
+    part: PartColumn = "record"
 
 
 class _Cached(NamedTuple):
@@ -217,10 +217,10 @@ class Registry:
     def _load_report(self, entry: Entry) -> _Cached | None:
         if (content := self._content(entry, "report")) is None:
             return None
-        fit = Fit(entry.model, *load_report(content))
+        fit = load_report(content, entry.model)
         return _Cached(fit, _report_size(fit))
 
-    def _content(self, entry: Entry, part: Part) -> bytes | None:
+    def _content(self, entry: Entry, part: PartColumn) -> bytes | None:
         """A part's JSON, or None if the model has been deleted."""
         self.require_store()
         stored = self.store.load(entry.tenant, entry.model_id, part)
@@ -243,7 +243,7 @@ def _value_of(cached: _Cached | None, ref: str) -> Any:
 
 def _model_size(model: Model) -> int:
     covariance = model.estimate.covariance
-    return 8192 + 1000 * model.design.width + (covariance.root.nbytes if covariance else 0)
+    return 8192 + 1000 * model.design.width + (covariance.size if covariance else 0)
 
 
 def _report_size(fit: Fit) -> int:

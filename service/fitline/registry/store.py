@@ -13,7 +13,8 @@ from fitline.registry.failures import refusal_for
 from fitline.registry.opening import open_database
 from fitline.settings import Settings
 
-Part = Literal["record", "report", "summary"]
+# The columns that hold what predicts, what reports and what appends. Schema 1 named them.
+PartColumn = Literal["record", "report", "summary"]
 Row = sa.Row[*tuple[Any, ...]]
 
 _MAX_MODEL_BYTES = 500 * MB  # PostgreSQL would store twice that, but could not send it back.
@@ -90,7 +91,7 @@ _BY_VERSION = sa.text(f"SELECT id {_OF_TENANT} AND name = :name AND version = :v
 _BY_KEY = sa.text(f"SELECT id, fingerprint {_OF_TENANT} AND idempotency_key = :idempotency_key")
 _LOAD = {
     part: sa.text(f"SELECT {_IDENTITY}, {part} {_OF_TENANT} AND id = :id")
-    for part in get_args(Part)
+    for part in get_args(PartColumn)
 }
 # Each of these two reads a range of one index, in that index's order.
 _PAGE = sa.text(
@@ -154,7 +155,7 @@ class Store:
                 ids[named] = connection.scalar(query, named._asdict())
         return ids
 
-    def load(self, tenant: str, model_id: str, part: Part = "record") -> StoredPart | None:
+    def load(self, tenant: str, model_id: str, part: PartColumn = "record") -> StoredPart | None:
         """Fetch one part of a model, or None if the tenant has no such model."""
         with _translate_errors(self._database.reading()) as connection:
             row = connection.execute(_LOAD[part], {"tenant": tenant, "id": model_id}).first()

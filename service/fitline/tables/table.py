@@ -76,6 +76,7 @@ class Table:
     flat: bool = False  # Sent as a flat list: one column, or perhaps one row.
     textual: bool = False  # From a format that has no types, so text may be numbers.
     categorical: frozenset[str] = frozenset()  # Columns that the file itself calls categories.
+    level_orders: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Of ordered ones.
     sparse: bool = False  # Made of records, so a column that it lacks is missing values.
     labels: dict[str, Cells] = field(default_factory=dict)  # `y` and `sample_weight` next to `X`.
     notices: tuple[Notice, ...] = ()  # What the user should know of how the file was read.

@@ -8,7 +8,9 @@ const quoted = (text) => (/^[\w@.-]+$/.test(text) ? text : `'${text.replaceAll("
 /** The key is left to a variable, so that the line is safe to share. */
 export function showCurl(place, path, query, flag, data) {
   const key = hasKey() ? ' -H "Authorization: Bearer $FITLINE_API_KEY"' : "";
-  const line = `curl ${quoted(address(path, query))}${key} ${flag} ${quoted(data)}`;
+  // A query may hold these signs as they are, which keeps a formula readable.
+  const url = address(path, query).replace(/%(28|29|3A|7E)/g, decodeURIComponent);
+  const line = `curl ${quoted(url)}${key} ${flag} ${quoted(data)}`;
   if (!place.firstChild) place.append(box());
   place.querySelector("code").textContent = line;
 }

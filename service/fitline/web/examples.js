@@ -42,4 +42,17 @@ export const EXAMPLES = [
       return [day.toISOString().slice(0, 10), weekend ? "yes" : "no", Math.round(visits)];
     }),
   },
+  {
+    title: "Juice",
+    options: { formula: "log(sales) ~ brand*log(price)", std_errors: "robust", name: "juice" },
+    file: csv("juice.csv", "brand,price,sales", 240, ({ between, noise }) => {
+      const [brand, base, elasticity] = [
+        ["budget", 900, -2.2],
+        ["classic", 1100, -1.3],
+        ["premium", 1000, -0.6],
+      ][between(0, 2)];
+      const price = between(120, 380) / 100;
+      return [brand, price, Math.round(base * price ** elasticity * Math.exp(noise(0.1)))];
+    }),
+  },
 ];

@@ -103,6 +103,7 @@ async function fit() {
     onFitted(await upload(file, query, "Fitting…", nextUpload()));
   } catch (problem) {
     complain(options.optionField(blamed(problem, query)) ?? $("fit-field"), problem);
+    if (problem.option === "formula" && "position" in problem) options.pointAt(problem.position);
   }
 }
 
@@ -110,9 +111,9 @@ async function fit() {
 function blamed({ code, option, column }, query) {
   if (option || !column)
     return option ?? (code === "missing_target" ? "target" : undefined);
-  return (
-    ["target", "weight_column"].find((name) => query[name] === column) ?? (columns && "features")
-  );
+  const roles = ["target", "weight_column", "order_by", "cluster"];
+  const role = roles.find((name) => query[name] === column);
+  return role ?? (query.formula ? "formula" : columns && "features");
 }
 
 async function upload(body, query, then, signal) {

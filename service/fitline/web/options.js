@@ -2,9 +2,19 @@
 
 import { $, element, field } from "./dom.js";
 
-const FIRST = ["target", "features", "degree", "test_size", "name"];
+const FIRST = ["target", "features", "formula", "degree", "test_size", "name"];
 const READING = ["header", "separator", "decimal", "day_first", "encoding", "skip_rows", "sheet"];
 const GROUPS = {
+  "Validation and standard errors": [
+    "order_by",
+    "cluster",
+    "cv",
+    "shuffle",
+    "refit",
+    "seed",
+    "std_errors",
+    "confidence",
+  ],
   "Terms and penalty": ["interactions", "fit_intercept", "alpha", "l1_ratio", "normalize"],
   Descent: [
     "optimizer",
@@ -17,12 +27,15 @@ const GROUPS = {
   ],
   "Reading the file": [...READING, "na_values", "level_case"],
 };
-const ONE_COLUMN = ["target", "weight_column"];
+const ONE_COLUMN = ["target", "weight_column", "order_by", "cluster"];
 const SOME_COLUMNS = ["features", "exclude", "categorical"];
+const SAID_BY_FORMULA = ["target", "features", "degree", "interactions"];
 
 const fields = new Map();
 const control = (name) => $(`option-${name}`);
 const boxes = (name) => [...control(name).querySelectorAll("input:enabled")];
+const isReplaced = (name) => SAID_BY_FORMULA.includes(name) && valueOf("formula") !== "";
+const isUsualFeature = (box) => box.value !== control("cluster").value;
 
 export const optionField = (name) => fields.get(name);
 export const changesColumns = (input) => READING.some((name) => control(name) === input);
@@ -40,8 +53,11 @@ export function buildOptions(spec) {
     element("details", {}, element("summary", {}, title), grid(names)),
   );
   $("options").append(grid(FIRST), ...groups);
-  control("target").addEventListener("change", excludeTaken);
-  control("weight_column").addEventListener("change", excludeTaken);
+  control("formula").placeholder = "y ~ a + log(b) + c*d";
+  for (const name of ["target", "weight_column", "formula"]) {
+    control(name).addEventListener("input", disableUnused);
+  }
+  control("cluster").addEventListener("input", untickCluster);
   offerColumns([]);
 }
 
@@ -71,8 +87,8 @@ function build({ name, description, schema }) {
     const items = others.map((choice) => new Option(choice, choice));
     input = element("select", { id }, new Option(usual || "(not set)", ""), ...items);
   }
-  const made = field(name, input, description);
-  made.classList.toggle("wide", ["target", "name"].includes(name));
+  const made = field(name, input, description.replace(/ Default: .*$/, "")); // The input shows it.
+  made.classList.toggle("wide", ["target", "formula", "name"].includes(name));
   return made;
 }
 
@@ -86,20 +102,43 @@ export function offerColumns(names) {
   }
   for (const name of SOME_COLUMNS) {
     const box = (value) =>
-      element("input", { type: "checkbox", value, checked: name === "features" });
+      element("input", { type: "checkbox", value, defaultChecked: name === "features" });
     control(name).replaceChildren(
       ...names.map((column) => element("label", {}, box(column), column)),
     );
   }
   for (const name of [...ONE_COLUMN, ...SOME_COLUMNS]) fields.get(name).hidden = !names.length;
-  excludeTaken();
+  untickCluster();
+  disableUnused();
 }
 
-function excludeTaken() {
-  const taken = ONE_COLUMN.map((name) => control(name).value);
+/** The cluster is no feature unless it is ticked again. The one before it is one once more. */
+function untickCluster() {
+  for (const box of control("features").querySelectorAll("input")) {
+    if (box.defaultChecked !== isUsualFeature(box)) {
+      box.checked = box.defaultChecked = isUsualFeature(box);
+    }
+  }
+}
+
+/** Grey out what a formula stands in for, and hide the columns that have another role. */
+function disableUnused() {
+  for (const name of SAID_BY_FORMULA) {
+    (SOME_COLUMNS.includes(name) ? fields.get(name) : control(name)).disabled = isReplaced(name);
+  }
+  const taken = Object.values(chosenOptions(["target", "weight_column"]));
   for (const box of $("options").querySelectorAll(".columns input")) {
     box.disabled = box.parentElement.hidden = taken.includes(box.value);
   }
+}
+
+/** Select the word of the formula at `position`, which counts characters of the trimmed text. */
+export function pointAt(position) {
+  const input = control("formula");
+  const sent = input.value.trimStart();
+  const start = input.value.length - [...sent].slice(position).join("").length;
+  const [word] = input.value.slice(start).match(/^(`[^`]*`|[\p{L}\p{N}_.]+|.?)/u);
+  input.setSelectionRange(start, start + word.length);
 }
 
 /** Options that `values` lacks go back to their defaults. */
@@ -108,13 +147,15 @@ export function setOptions(values) {
     if (!SOME_COLUMNS.includes(name)) control(name).value = values[name] ?? "";
     if (name in values) control(name).closest("details")?.setAttribute("open", "");
   }
-  excludeTaken();
+  untickCluster();
+  disableUnused();
 }
 
 /** Only those that differ from the defaults, as typed: the server is the one that checks them. */
 export function chosenOptions(names = [...fields.keys()]) {
+  const used = names.filter((name) => !isReplaced(name));
   return Object.fromEntries(
-    names.map((name) => [name, valueOf(name)]).filter(([, value]) => value),
+    used.map((name) => [name, valueOf(name)]).filter(([, value]) => value),
   );
 }
 
@@ -128,7 +169,8 @@ function valueOf(name) {
   }
   if (!SOME_COLUMNS.includes(name))
     return input.matches("input") ? input.value.trim() : input.value;
-  const ticked = boxes(name).filter((box) => box.checked);
-  const usual = name === "features" ? boxes(name).length : 0;
-  return ticked.length === usual ? null : ticked.map((box) => box.value);
+  if (boxes(name).every((box) => box.checked === box.defaultChecked)) return null;
+  return boxes(name)
+    .filter((box) => box.checked)
+    .map((box) => box.value);
 }

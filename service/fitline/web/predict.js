@@ -3,6 +3,7 @@
 import { call, latest } from "./api.js";
 import { showCurl } from "./curl.js";
 import { $, clearComplaints, complain, element, field, figure } from "./dom.js";
+import { hasManyLevels } from "./report.js";
 
 const nextPrediction = latest();
 
@@ -10,13 +11,15 @@ const nextPrediction = latest();
 const SPELLING = {
   number: (value) => String(Number(value.toPrecision(6))),
   date: (days) => new Date(days * 86_400_000).toJSON()?.slice(0, 10) ?? "",
+  moment: (days) => new Date(Math.round(days * 1440) * 60_000).toJSON()?.slice(0, 16) ?? "",
   time: (hours) => `${Math.floor(hours)}:${String(Math.floor((hours % 1) * 60)).padStart(2, "0")}`,
 };
+const INPUT_TYPES = { date: "date", moment: "datetime-local" };
 
 export function showPredictor(model) {
   const form = $("predict-form");
   const fields = new Map(
-    model.columns.map((column, at) => [column.name, input(column, `input-${at}`)]),
+    model.columns.map((column, at) => [column.name, input(model, column, `input-${at}`)]),
   );
   const request = () =>
     JSON.stringify({
@@ -51,23 +54,29 @@ export function showPredictor(model) {
   };
 }
 
-function input({ name, kind, unit, low, high, levels }, id) {
+function input(model, column, id) {
+  const { name, unit, low, high, levels } = column;
+  if (hasManyLevels(column)) {
+    const control = element("input", { id, value: levels[0], autocomplete: "off" });
+    return field(name, control, `One of ${figure(levels.length)} levels`);
+  }
   if (levels) {
     return field(
       name,
       element("select", { id }, ...levels.map((level) => new Option(level, level))),
     );
   }
-  const control = element("input", {
-    id,
-    type: kind === "date" ? "date" : "text",
-    autocomplete: "off",
-  });
+  const kind = needsTimeOfDay(model, column) ? "moment" : column.kind;
+  const control = element("input", { id, type: INPUT_TYPES[kind] ?? "text", autocomplete: "off" });
   if (low === null) return field(name, control);
   const spell = SPELLING[kind];
   control.value = spell(low / 2 + high / 2);
   const measure = kind === "number" && unit ? ` ${unit}` : "";
   return field(name, control, `Trained on ${spell(low)} to ${spell(high)}${measure}`);
+}
+
+function needsTimeOfDay({ formula }, { kind, low, high }) {
+  return kind === "date" && (formula.includes("hour(") || low % 1 !== 0 || high % 1 !== 0);
 }
 
 /** A number goes as one: as text it would be read with the decimal mark of the model's file. */
@@ -77,11 +86,14 @@ function cell({ kind }, at) {
   return kind === "number" && Number.isFinite(Number(text)) ? Number(text) : text;
 }
 
+/** A target of dates is answered in text. */
+const answer = (value) => (typeof value === "string" ? value : figure(value, 6));
+
 function showPrediction({ target, inference }, { predictions: [value], lower, upper }) {
   if (value === null) return $("prediction").replaceChildren("No prediction");
-  $("prediction").replaceChildren(element("strong", {}, `${target} = ${figure(value, 6)}`));
+  $("prediction").replaceChildren(element("strong", {}, `${target} = ${answer(value)}`));
   if (!lower) return;
-  const range = `${figure(lower[0], 6)} to ${figure(upper[0], 6)}`;
+  const range = `${answer(lower[0])} to ${answer(upper[0])}`;
   const note = `${figure(100 * inference.confidence)}% interval: ${range}`;
   $("prediction").append(element("span", { className: "hint" }, note));
 }

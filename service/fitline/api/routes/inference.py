@@ -18,6 +18,7 @@ from fitline.api.prediction import Prediction, as_columns
 from fitline.api.problems import headers_for
 from fitline.api.replies import BINARY, JSON, bytes_reply, json_reply
 from fitline.api.tensors import (
+    Datatype,
     InferenceRequest,
     OutputTensor,
     TensorMetadata,
@@ -25,6 +26,7 @@ from fitline.api.tensors import (
     write_outputs,
 )
 from fitline.errors import Malformed, Refusal
+from fitline.model.predict import Interval
 from fitline.registry.registry import Entry
 from fitline.serialise import to_json
 from fitline.tables.options import ReadOptions
@@ -129,13 +131,14 @@ async def model_metadata(name: str, call: Caller) -> Response:
     ]
     if all(tensor["datatype"] == "FP64" for tensor in inputs):
         inputs = [TensorMetadata(name="X", datatype="FP64", shape=[-1, len(inputs)])]
+    answer: Datatype = "BYTES" if entry.model.schema.response.dates else "FP64"
     return json_reply(
         ModelMetadata(
             name=entry.name or entry.model_id,
             versions=versions[::-1],
             platform="fitline",
             inputs=inputs,
-            outputs=[TensorMetadata(name="prediction", datatype="FP64", shape=[-1])],
+            outputs=[TensorMetadata(name="prediction", datatype=answer, shape=[-1])],
         )
     )
 
@@ -192,9 +195,10 @@ def _json_length(call: Call, size: int) -> int:
 def _reply(entry: Entry, body: bytes, json_length: int, job: Job) -> Response:
     tensors = memoryview(body)[json_length:]
     request, table = read_request(body[:json_length], tensors, entry.model.names, job)
-    interval = request.parameters.interval if request.parameters else None
+    asked = request.parameters
+    interval = Interval(asked.interval, asked.interval_for) if asked and asked.interval else None
     prediction = Prediction(entry, table.blocks(), _DEFAULT_READING, interval, job)
-    outputs, binary = write_outputs(request, as_columns(prediction.whole()))
+    outputs, binary = write_outputs(request, as_columns(prediction.answered(prediction.whole())))
     # The protocol's parameters are single values, so each warning is one, under its code.
     warnings = {warning["code"]: warning["message"] for warning in prediction.warnings()}
     reply = InferenceResponse(

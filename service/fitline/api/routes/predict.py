@@ -22,6 +22,7 @@ from fitline.api.replies import JSON, json_reply, preferred
 from fitline.api.schemas import Evaluation, MoreRowsBody, MoreRowsQuery, PredictBody, Predictions
 from fitline.errors import Refusal
 from fitline.model.evaluate import evaluate
+from fitline.model.predict import Interval
 from fitline.registry.registry import Entry
 from fitline.tables.options import Reading
 from fitline.tables.table import Table
@@ -68,7 +69,8 @@ def _model_id(options: PredictQuery) -> str:
 def _reply(
     entry: Entry, tables: Iterable[Table], options: PredictQuery, media_type: str, job: Job
 ) -> Response:
-    prediction = Prediction(entry, tables, options, options.interval, job)
+    interval = Interval(options.interval, options.interval_for) if options.interval else None
+    prediction = Prediction(entry, tables, options, interval, job)
     if media_type != JSON:
         return table_reply(prediction, media_type, job)
     if isinstance(tables, list) and len(tables) == 1:

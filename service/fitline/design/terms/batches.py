@@ -34,6 +34,12 @@ class _MixedBatch(Batch):
             columns[:, positions] = batch.columns(x)
         return columns
 
+    def times(self, x: Floats, matrix: Floats) -> Floats:
+        product = np.zeros((len(x), matrix.shape[1]))
+        for positions, batch in self._batches:
+            product += batch.times(x, matrix[positions])
+        return product
+
     def wide_columns(self, x: Floats) -> Wide:
         columns = Wide.zeros(self._width, len(x)).T
         for positions, batch in self._batches:

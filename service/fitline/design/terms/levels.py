@@ -1,4 +1,4 @@
-"""The indicators of a category's levels: its main effect."""
+"""The indicators of a category's levels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,9 +9,10 @@ from typing import Literal
 import numpy as np
 
 from fitline.arrays import Floats, Ints
-from fitline.design.expression import Expression, Lookup
+from fitline.design.expression import Expression
 from fitline.design.terms.missing import Missing
 from fitline.design.terms.term import CONSTANT, Combination, Factor, Key, SparseTerm, Term
+from fitline.design.variables import Variable
 from fitline.tables.cells.columns import LevelCase
 from fitline.tables.cells.levels import LevelIndex, level_key
 
@@ -22,7 +23,7 @@ LevelFill = Literal["average", "zero"]
 
 @dataclass(frozen=True)
 class Levels(SparseTerm):
-    feature: int
+    variable: int
     levels: tuple[str, ...]
     case: LevelCase
     fill: LevelFill | None = None
@@ -30,8 +31,8 @@ class Levels(SparseTerm):
     shares: tuple[float, ...] = field(default=(), compare=False)  # Of the training rows.
 
     @property
-    def features(self) -> tuple[int, ...]:
-        return (self.feature,)
+    def variables(self) -> tuple[int, ...]:
+        return (self.variable,)
 
     @property
     def width(self) -> int:
@@ -46,11 +47,14 @@ class Levels(SparseTerm):
         return [self._key(position) for position in self._with_column]
 
     def _key(self, position: int) -> Key:
-        return (Factor(self.feature, "level", position),)
+        return (Factor(self.variable, "level", position),)
 
-    def names(self, features: Sequence[str], indicator: str = "{}") -> list[str]:
-        name = features[self.feature]
-        return [indicator.format(f"{name}={self.levels[at]}") for at in self._with_column]
+    def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
+        name = variables[self.variable]
+        before, after = indicator.split("{}")
+        return [
+            f"{before}{name}={level}{after}" for level in self.levels[self._with_column.start :]
+        ]
 
     def recode(self, codes: Floats, spellings: Sequence[str]) -> Floats:
         """Turn positions among `spellings` into positions among these levels."""
@@ -63,34 +67,43 @@ class Levels(SparseTerm):
         return LevelIndex(self.levels, self.case)
 
     def entries(self, x: Floats) -> tuple[Ints, Floats]:
-        columns = x[:, self.feature, None] - self._with_column.start
+        columns = x[:, self.variable, None] - self._with_column.start
         has_column = columns >= 0
         return np.where(has_column, columns, 0).astype(np.intp), has_column.astype(np.float64)
 
     def combine(self, x: Floats, coefficients: Floats) -> Floats:
-        codes = x[:, self.feature]
-        values = np.zeros((len(x), *coefficients.shape[1:]))
-        has_column = codes >= self._with_column.start
-        columns = codes[has_column].astype(np.intp) - self._with_column.start
-        values[has_column] = coefficients[columns]
+        codes = x[:, self.variable]
+        columns = codes - self._with_column.start
+        if self.width:
+            values = coefficients.take(np.fmax(columns, 0).astype(np.intp), axis=0)
+            values[columns < 0] = 0
+        else:
+            values = np.zeros((len(x), *coefficients.shape[1:]))
         if not (codes >= 0).all():
             values[codes == UNSEEN] = np.nan
             values[np.isnan(codes)] = self._missing_value(coefficients)
         return values
 
-    def _missing_value(self, coefficients: Floats) -> Floats | float:
+    def indicators(self, code: float) -> Floats:
+        """All its columns, for one row."""
+        if code >= 0:
+            return np.eye(1, len(self.levels), int(code))[0, self._with_column.start :]
+        if code == UNSEEN or self.fill is None:
+            return np.full(self.width, np.nan)
         if self.fill == "average":
-            average: Floats = np.array(self.shares[self._with_column.start :]) @ coefficients
-            return average
-        return 0.0 if self.fill == "zero" else np.nan
+            return np.array(self.shares[self._with_column.start :])
+        return np.zeros(self.width)
 
-    def contribution(self, coefficients: Floats) -> Expression:
+    def _missing_value(self, coefficients: Floats) -> Floats | float:
+        return self.indicators(np.nan) @ coefficients if self.fill else np.nan
+
+    def contribution(self, coefficients: Floats, variables: Sequence[Variable]) -> Expression:
         values = (0.0,) * (len(self.levels) - self.width) + tuple(coefficients.tolist())
         fill = float(self._missing_value(coefficients)) if self.fill else None
-        return Lookup(self.feature, self.levels, values, fill)
+        return variables[self.variable].lookup(self.levels, values, fill)
 
-    def expressed_in(self, main_effects: Mapping[int, Term]) -> list[Combination]:
-        other = main_effects[self.feature]
+    def expressed_in(self, encodings: Mapping[int, Term]) -> list[Combination]:
+        other = encodings.get(self.variable, self)
         assert isinstance(other, Levels)
         if other == self:
             return [{key: Decimal(1)} for key in self.keys()]
@@ -115,5 +128,5 @@ class Levels(SparseTerm):
         combination = {self._key(at): by_level.get(at, 0) - reference for at in positions}
         return combination | {
             CONSTANT: reference,
-            Missing(self.feature).key: if_missing - reference,
+            Missing(self.variable).key: if_missing - reference,
         }

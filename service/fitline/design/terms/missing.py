@@ -1,4 +1,4 @@
-"""The indicator that a feature is missing."""
+"""The indicator that a variable is missing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,42 +8,43 @@ from typing import Self
 import numpy as np
 
 from fitline.arrays import Floats
-from fitline.design.expression import Expression, IsMissing
+from fitline.design.expression import Expression
 from fitline.design.terms.term import Batch, Combination, DenseTerm, Factor, Key, Term
+from fitline.design.variables import Variable
 
 
 @dataclass(frozen=True)
 class Missing(DenseTerm):
-    feature: int
+    variable: int
 
     @property
-    def features(self) -> tuple[int, ...]:
-        return (self.feature,)
+    def variables(self) -> tuple[int, ...]:
+        return (self.variable,)
 
     @property
     def key(self) -> Key:
-        return (Factor(self.feature, "missing", 0),)
+        return (Factor(self.variable, "missing", 0),)
 
     def keys(self) -> list[Key]:
         return [self.key]
 
-    def names(self, features: Sequence[str], indicator: str = "{}") -> list[str]:
-        return [indicator.format(f"{features[self.feature]}=(missing)")]
+    def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
+        return [indicator.format(f"{variables[self.variable]}=(missing)")]
 
-    def expression(self) -> Expression:
-        return IsMissing(self.feature)
+    def expression(self, variables: Sequence[Variable]) -> Expression:
+        return variables[self.variable].is_missing()
 
-    def expressed_in(self, main_effects: Mapping[int, Term]) -> list[Combination]:
+    def expressed_in(self, encodings: Mapping[int, Term]) -> list[Combination]:
         return [{self.key: Decimal(1)}]
 
     @classmethod
     def batch(cls, terms: Sequence[Self]) -> Batch:
-        return _MissingBatch([term.feature for term in terms])
+        return _MissingBatch([term.variable for term in terms])
 
 
 @dataclass(frozen=True)
 class _MissingBatch(Batch):
-    features: list[int]
+    variables: list[int]
 
     def columns(self, x: Floats) -> Floats:
-        return np.isnan(x[:, self.features]).astype(np.float64)
+        return np.isnan(x[:, self.variables]).astype(np.float64)

@@ -1,4 +1,4 @@
-"""A power of a number. The first power is the number's main effect."""
+"""A power of a number."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,9 +9,10 @@ from typing import Self, TypeVar
 import numpy as np
 
 from fitline.arrays import Floats, as_index
-from fitline.design.expression import Expression, Number, Times, minus, scaled
+from fitline.design.expression import Expression, Times, minus, scaled
 from fitline.design.terms.missing import Missing
 from fitline.design.terms.term import CONSTANT, Batch, Combination, DenseTerm, Factor, Key, Term
+from fitline.design.variables import Variable
 from fitline.numerics.wide import Wide
 
 Matrix = TypeVar("Matrix", Floats, Wide)
@@ -21,50 +22,47 @@ Matrix = TypeVar("Matrix", Floats, Wide)
 class Power(DenseTerm):
     """`((x - centre) / scale) ** exponent`."""
 
-    feature: int
+    variable: int
     centre: float
     scale: float  # A power of two, so that dividing by it is exact.
     fill: float | None = None  # Stands in for a missing x.
     exponent: int = 1
 
     @property
-    def features(self) -> tuple[int, ...]:
-        return (self.feature,)
+    def variables(self) -> tuple[int, ...]:
+        return (self.variable,)
 
     @property
     def degree(self) -> int:
         return self.exponent
 
     @property
-    def measured_features(self) -> tuple[int, ...]:
-        return self.features
-
-    def raised_to(self, exponent: int) -> "Power":
-        return Power(self.feature, self.centre, self.scale, self.fill, exponent)
+    def measured_variables(self) -> tuple[int, ...]:
+        return self.variables
 
     def rescaled(self, centres: Sequence[float], scales: Sequence[float]) -> "Power":
-        feature = self.feature
-        return Power(feature, centres[feature], scales[feature], self.fill, self.exponent)
+        variable = self.variable
+        return Power(variable, centres[variable], scales[variable], self.fill, self.exponent)
 
     def keys(self) -> list[Key]:
         return [self._key(self.exponent)]
 
     def _key(self, exponent: int) -> Key:
-        return (Factor(self.feature, "power", exponent),) if exponent else CONSTANT
+        return (Factor(self.variable, "power", exponent),) if exponent else CONSTANT
 
-    def names(self, features: Sequence[str], indicator: str = "{}") -> list[str]:
-        name = features[self.feature]
+    def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
+        name = variables[self.variable]
         return [name if self.exponent == 1 else f"{name}^{self.exponent}"]
 
-    def expression(self) -> Expression:
-        return self.applied_to(Number(self.feature, self.fill))
+    def expression(self, variables: Sequence[Variable]) -> Expression:
+        return self.applied_to(variables[self.variable].number(self.fill))
 
     def applied_to(self, value: Expression) -> Expression:
         standardised = scaled(minus(value, self.centre), 1 / self.scale)
         return standardised if self.exponent == 1 else Times((standardised,) * self.exponent)
 
-    def expressed_in(self, main_effects: Mapping[int, Term]) -> list[Combination]:
-        other = main_effects[self.feature]
+    def expressed_in(self, encodings: Mapping[int, Term]) -> list[Combination]:
+        other = encodings[self.variable]
         assert isinstance(other, Power)
         # Where the other design has z, this one has slope * z + shift. Expand that binomial.
         slope = Decimal(other.scale) / Decimal(self.scale)
@@ -78,7 +76,7 @@ class Power(DenseTerm):
         if self.fill is not None and other.fill is not None:
             # On a row with no value, that sum has used the other design's fill.
             wanted, got = self._standardised(self.fill), self._standardised(other.fill)
-            combination[Missing(self.feature).key] = wanted**self.exponent - got**self.exponent
+            combination[Missing(self.variable).key] = wanted**self.exponent - got**self.exponent
         return [combination]
 
     def _standardised(self, value: float) -> Decimal:
@@ -90,20 +88,20 @@ class Power(DenseTerm):
 
 
 class _PowerBatch(Batch):
-    """Standardises each feature once, and multiplies its way up to the highest power."""
+    """Standardises each variable once, and multiplies its way up to the highest power."""
 
     def __init__(self, terms: Sequence[Power]) -> None:
-        numbers = list({term.feature: term for term in terms}.values())
-        self._features = as_index([number.feature for number in numbers])
+        numbers = list({term.variable: term for term in terms}.values())
+        self._variables = as_index([number.variable for number in numbers])
         self._centres = np.array([number.centre for number in numbers])
         self._inverse_scales = 1 / np.array([number.scale for number in numbers])
         fills = [number.fill for number in numbers]
         self._fills = None if set(fills) == {None} else np.array(fills, dtype=np.float64)
         self._degree = max(term.exponent for term in terms)
         # Where each term is when the first powers, the squares and so on stand side by side.
-        place = {number.feature: position for position, number in enumerate(numbers)}
+        place = {number.variable: position for position, number in enumerate(numbers)}
         self._positions = as_index(
-            [(term.exponent - 1) * len(numbers) + place[term.feature] for term in terms]
+            [(term.exponent - 1) * len(numbers) + place[term.variable] for term in terms]
         )
 
     def columns(self, x: Floats) -> Floats:
@@ -133,7 +131,7 @@ class _PowerBatch(Batch):
         return self._degree * len(self._centres)
 
     def _filled(self, x: Floats) -> Floats:
-        values = x[:, self._features]
+        values = x[:, self._variables]
         return values if self._fills is None else np.where(np.isnan(values), self._fills, values)
 
     def _powers(self, first_powers: Matrix, out: Matrix) -> Matrix:

@@ -1,11 +1,11 @@
-"""The product of dense terms of different features: an interaction."""
+"""The product of dense terms of different variables: an interaction of numbers."""
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -13,58 +13,70 @@ from fitline.arrays import Floats, Ints, as_index
 from fitline.design.expression import Expression, Times
 from fitline.design.terms.batches import batch_of
 from fitline.design.terms.term import Batch, Combination, DenseTerm, Key, Term
+from fitline.design.variables import Variable
 from fitline.numerics.wide import Wide
 
 Matrix = TypeVar("Matrix", Floats, Wide)
 
 
 @dataclass(frozen=True)
-class Product(DenseTerm):
-    factors: tuple[DenseTerm, ...]  # Two or more, in the order of their features.
+class Factors(Term):
+    """What every product of two or more terms has in common."""
+
+    factors: tuple[Any, ...]
 
     @property
-    def features(self) -> tuple[int, ...]:
-        return tuple(feature for factor in self.factors for feature in factor.features)
+    def variables(self) -> tuple[int, ...]:
+        return tuple(variable for factor in self.factors for variable in factor.variables)
 
     @property
     def degree(self) -> int:
         return sum(factor.degree for factor in self.factors)
 
     @property
-    def measured_features(self) -> tuple[int, ...]:
-        return tuple(feature for factor in self.factors for feature in factor.measured_features)
+    def measured_variables(self) -> tuple[int, ...]:
+        return tuple(variable for factor in self.factors for variable in factor.measured_variables)
 
-    def rescaled(self, centres: Sequence[float], scales: Sequence[float]) -> Term:
-        return self.with_factors(lambda factor: factor.rescaled(centres, scales))
+    def each_factor(self) -> tuple[Term, ...]:
+        return self.factors
 
     def with_factors(self, change: Callable[[Term], Term]) -> Term:
-        changed = map(change, self.factors)
-        return Product(tuple(factor for factor in changed if isinstance(factor, DenseTerm)))
+        return replace(self, factors=tuple(map(change, self.factors)))
+
+
+def joined(keys: Iterable[Key]) -> Key:
+    """The key of a product of columns."""
+    return tuple(sorted(itertools.chain.from_iterable(keys)))
+
+
+def multiplied(combinations: Sequence[Combination]) -> Combination:
+    """A product of sums of columns, multiplied out."""
+    product = {}
+    for choice in itertools.product(*(each.items() for each in combinations)):
+        keys, numbers = zip(*choice, strict=True)
+        product[joined(keys)] = math.prod(numbers, start=Decimal(1))
+    return product
+
+
+@dataclass(frozen=True)
+class Product(Factors, DenseTerm):
+    factors: tuple[DenseTerm, ...]
 
     def keys(self) -> list[Key]:
-        return [_joined([factor.keys()[0] for factor in self.factors])]
+        return [joined(factor.keys()[0] for factor in self.factors)]
 
-    def names(self, features: Sequence[str], indicator: str = "{}") -> list[str]:
-        return ["*".join(factor.names(features, indicator)[0] for factor in self.factors)]
+    def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
+        return ["*".join(factor.names(variables, indicator)[0] for factor in self.factors)]
 
-    def expression(self) -> Expression:
-        return Times(tuple(factor.expression() for factor in self.factors))
+    def expression(self, variables: Sequence[Variable]) -> Expression:
+        return Times(tuple(factor.expression(variables) for factor in self.factors))
 
-    def expressed_in(self, main_effects: Mapping[int, Term]) -> list[Combination]:
-        sums = [factor.expressed_in(main_effects)[0].items() for factor in self.factors]
-        combination = {}
-        for choice in itertools.product(*sums):
-            keys, numbers = zip(*choice, strict=True)
-            combination[_joined(keys)] = math.prod(numbers, start=Decimal(1))
-        return [combination]
+    def expressed_in(self, encodings: Mapping[int, Term]) -> list[Combination]:
+        return [multiplied([factor.expressed_in(encodings)[0] for factor in self.factors])]
 
     @classmethod
     def batch(cls, terms: Sequence[Self]) -> Batch:
         return _ProductBatch(terms)
-
-
-def _joined(keys: Sequence[Key]) -> Key:
-    return tuple(itertools.chain.from_iterable(keys))
 
 
 class _ProductBatch(Batch):
@@ -82,7 +94,7 @@ class _ProductBatch(Batch):
             self._later.append((as_index(longer), factors))
 
     def columns(self, x: Floats) -> Floats:
-        return self._multiplied(self._factors.columns(x))
+        return self._multiplied(np.asfortranarray(self._factors.columns(x)))
 
     def wide_columns(self, x: Floats) -> Wide:
         return self._multiplied(self._factors.wide_columns(x))

@@ -12,9 +12,10 @@ from typing import Self
 import numpy as np
 
 from fitline.arrays import Floats
-from fitline.design.expression import Clip, Expression, Number, Sum, scaled
+from fitline.design.expression import Clip, Expression, Sum, scaled
 from fitline.design.terms.power import Power
 from fitline.design.terms.term import Batch, Term
+from fitline.design.variables import Variable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +34,10 @@ class Straightened(Power):
         return self.low - length, self.high + length
 
     def rescaled(self, centres: Sequence[float], scales: Sequence[float]) -> Self:
-        return replace(self, centre=centres[self.feature], scale=scales[self.feature])
+        return replace(self, centre=centres[self.variable], scale=scales[self.variable])
 
-    def expression(self) -> Expression:
-        value = Number(self.feature, self.fill)
+    def expression(self, variables: Sequence[Variable]) -> Expression:
+        value = variables[self.variable].number(self.fill)
         inside = Clip(value, self.low, self.high)
         beyond = Sum((Clip(value, *self.flat_outside), scaled(inside, -1)))
         return Sum((self.applied_to(inside), scaled(beyond, self.slope)))
@@ -47,13 +48,13 @@ class Straightened(Power):
 
 
 def straightened(term: Term, low: Floats, high: Floats) -> Term:
-    """The term with each of its powers straightened outside that feature's range."""
+    """The term with each of its powers straightened outside that variable's range."""
 
     def straighten(factor: Term) -> Term:
-        if not isinstance(factor, Power) or not low[factor.feature] < high[factor.feature]:
+        if not isinstance(factor, Power) or not low[factor.variable] < high[factor.variable]:
             return factor
-        feature = factor.feature
-        return Straightened(**vars(factor), low=float(low[feature]), high=float(high[feature]))
+        variable = factor.variable
+        return Straightened(**vars(factor), low=float(low[variable]), high=float(high[variable]))
 
     return term.with_factors(straighten)
 
@@ -61,15 +62,15 @@ def straightened(term: Term, low: Floats, high: Floats) -> Term:
 class _StraightenedBatch(Batch):
     def __init__(self, terms: Sequence[Straightened]) -> None:
         self._powers = Power.batch(terms)
-        self._features = [term.feature for term in terms]
+        self._variables = [term.variable for term in terms]
         self._range = np.array([(term.low, term.high) for term in terms]).T
         self._flat_outside = np.array([term.flat_outside for term in terms]).T
         self._slopes = np.array([term.slope for term in terms])
 
     def columns(self, x: Floats) -> Floats:
-        values, inside = x[:, self._features], x.copy()
-        inside[:, self._features] = np.clip(values, *self._range)
-        beyond = np.clip(values, *self._flat_outside) - inside[:, self._features]
+        values, inside = x[:, self._variables], x.copy()
+        inside[:, self._variables] = np.clip(values, *self._range)
+        beyond = np.clip(values, *self._flat_outside) - inside[:, self._variables]
         # A missing value's fill lies inside the range.
         columns: Floats = self._powers.columns(inside) + np.nan_to_num(beyond) * self._slopes
         return columns

@@ -1,6 +1,6 @@
 """What every kind of term provides.
 
-A term makes columns of the design matrix from `x`, which is [rows, features]. In `x` a missing
+A term makes columns of the design matrix from `x`, which is [rows, variables]. In `x` a missing
 value is NaN, and a category holds the position of its level, or -1 for an unseen one.
 """
 
@@ -11,13 +11,14 @@ from typing import NamedTuple, Self
 
 from fitline.arrays import Floats, Ints
 from fitline.design.expression import Expression, scaled
+from fitline.design.variables import Variable
 from fitline.numerics.wide import Wide
 
 
 class Factor(NamedTuple):
-    """One feature's part in a column."""
+    """One variable's part in a column."""
 
-    feature: int
+    variable: int
     kind: str
     number: int  # Which column of that kind: an exponent, or the position of a level.
 
@@ -31,8 +32,8 @@ Combination = dict[Key, Decimal]  # A sum of columns, each times its number.
 class Term(ABC):
     @property
     @abstractmethod
-    def features(self) -> tuple[int, ...]:
-        """The features that it reads."""
+    def variables(self) -> tuple[int, ...]:
+        """The variables that it reads."""
 
     @property
     @abstractmethod
@@ -44,8 +45,8 @@ class Term(ABC):
         return 1
 
     @property
-    def measured_features(self) -> tuple[int, ...]:
-        """The features whose size matters to it, not only their level or their presence."""
+    def measured_variables(self) -> tuple[int, ...]:
+        """The variables whose size matters to it, not only their level or their presence."""
         return ()
 
     @abstractmethod
@@ -53,23 +54,30 @@ class Term(ABC):
         """A key for each column."""
 
     @abstractmethod
-    def names(self, features: Sequence[str], indicator: str = "{}") -> list[str]:
+    def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
         """A name for each column. The name of an indicator goes through that template."""
 
     @abstractmethod
-    def contribution(self, coefficients: Floats) -> Expression:
+    def contribution(self, coefficients: Floats, variables: Sequence[Variable]) -> Expression:
         """The sum of its columns, each times its coefficient, for the exports."""
 
     @abstractmethod
-    def expressed_in(self, main_effects: Mapping[int, "Term"]) -> list[Combination]:
-        """Each column as a sum of the columns of another design, given that one's main effects."""
+    def expressed_in(self, encodings: Mapping[int, "Term"]) -> list[Combination]:
+        """Each column as a sum of the columns of another design, which has these encodings.
+
+        A variable that is not among them is encoded there as it is here.
+        """
 
     def rescaled(self, centres: Sequence[float], scales: Sequence[float]) -> "Term":
-        """The same term with each feature measured from another centre, in another unit."""
+        """The same factor with its variable measured from another centre, in another unit."""
         return self
 
+    def each_factor(self) -> tuple["Term", ...]:
+        """Most terms are their own only factor."""
+        return (self,)
+
     def with_factors(self, change: Callable[["Term"], "Term"]) -> "Term":
-        """The term with `change` applied to each of its factors. Most terms are one factor."""
+        """The term with `change` applied to each of its factors."""
         return change(self)
 
 
@@ -102,11 +110,11 @@ class DenseTerm(Term):
         """What computes the columns of these terms."""
 
     @abstractmethod
-    def expression(self) -> Expression:
+    def expression(self, variables: Sequence[Variable]) -> Expression:
         """Its column, for the exports."""
 
-    def contribution(self, coefficients: Floats) -> Expression:
-        return scaled(self.expression(), float(coefficients[0]))
+    def contribution(self, coefficients: Floats, variables: Sequence[Variable]) -> Expression:
+        return scaled(self.expression(variables), float(coefficients[0]))
 
 
 class SparseTerm(Term):

@@ -14,9 +14,12 @@ class Curvature:
     flat: Floats  # [coordinates, the rest]: unit directions along which the cost stays the same.
 
     @staticmethod
-    def of(cost: Cost, rounding: Floats) -> "Curvature":
-        """`rounding` is each coordinate's rounding error, relative to its standard deviation."""
-        lengths = np.sqrt(cost.hessian.diagonal())
+    def of(cost: Cost, rounding: Floats, lengths: Floats | None = None) -> "Curvature":
+        """`rounding` is each coordinate's rounding error, relative to its standard deviation.
+
+        A direction counts as flat by how it compares with `lengths`; by default, the columns' own.
+        """
+        lengths = np.sqrt(cost.hessian.diagonal()) if lengths is None else lengths
         try:
             inverse = np.linalg.inv(np.linalg.cholesky(cost.hessian / lengths / lengths[:, None]))
             if np.vdot(inverse, inverse) < 1e4 * len(lengths):
@@ -26,6 +29,8 @@ class Curvature:
         stacked = (
             np.vstack([cost.columns, np.diag(np.sqrt(cost.l2))]) if cost.l2.any() else cost.columns
         )
+        if (lacking := cost.size - len(stacked)) > 0:
+            stacked = np.vstack([stacked, np.zeros((lacking, cost.size))])
         _, values, rows = np.linalg.svd(stacked / lengths, full_matrices=False)
         determined = values > 1e-12 * values[0] + np.linalg.norm(rows * rounding, axis=1)
         return Curvature(

@@ -4,13 +4,14 @@ import io
 import threading
 import unicodedata
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from fitline.outputs.plots import Format, Theme
@@ -24,11 +25,33 @@ class Colours(NamedTuple):
     grid: str
     main: str
     contrast: str
+    further: tuple[str, ...]
+
+    @property
+    def series(self) -> tuple[str, ...]:
+        """One for each of several curves."""
+        return (self.main, self.contrast, *self.further)
 
 
 _THEMES = {
-    "light": Colours("#ffffff", "#1b2330", "#5a6577", "#e6e9ef", "#2563c9", "#d9650b"),
-    "dark": Colours("#181d26", "#e6eaf1", "#9ba6b8", "#2b3341", "#74a9ff", "#ffa657"),
+    "light": Colours(
+        "#ffffff",
+        "#1b2330",
+        "#5a6577",
+        "#e6e9ef",
+        "#2563c9",
+        "#d9650b",
+        ("#12876f", "#a23bb5", "#7a6a00"),
+    ),
+    "dark": Colours(
+        "#181d26",
+        "#e6eaf1",
+        "#9ba6b8",
+        "#2b3341",
+        "#74a9ff",
+        "#ffa657",
+        ("#4fd1b0", "#e09bf0", "#d9cf6a"),
+    ),
 }
 _ONE_AT_A_TIME = threading.Lock()  # matplotlib's settings and caches belong to the whole process.
 
@@ -79,6 +102,11 @@ class Canvas:
 
     def legend(self) -> None:
         self._figure.legend(loc="center right", bbox_to_anchor=(0.98, 0.945), ncols=3)
+
+    def label_curves(self, curves: Sequence[Artist], labels: list[str], title: str) -> None:
+        """A legend inside the axes, wherever it hides least."""
+        font = {"family": [MAIN, *self._fallbacks()], "size": 9}
+        self.axes.legend(curves, labels, title=title, prop=font, title_fontproperties=font)
 
     def save(self) -> bytes:
         if self._stood_in:

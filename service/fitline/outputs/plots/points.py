@@ -1,10 +1,15 @@
 """The numbers behind the plots of rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fitline.arrays import Flags, Floats
+from fitline.arrays import Flags, Floats, Ints
+from fitline.design.features import Features
+from fitline.design.terms.term import Term
+from fitline.design.variables import with_computed
 from fitline.errors import Refusal, listing, quote, suggestion
 from fitline.model.fit import Fit
 from fitline.model.model import Model
@@ -31,7 +36,7 @@ class Points:
                 "keep_sample=false, or imported. Fit it again with keep_sample=true, or ask for "
                 "the cost plot.",
             )
-        x = model.design.recode(sample.x, sample.levels)
+        x = _variables(model, sample.x, sample.levels)
         predicted = model.predict(x)
         kept = np.isfinite(sample.y - predicted)
         if not kept.any():
@@ -43,39 +48,82 @@ class Points:
 
     @property
     def residuals(self) -> Floats:
-        return self.actual - self.predicted
+        """On the scale that was fitted, which for a transformed target is the transform's."""
+        transformed = self.model.schema.response.transformed(self.actual)
+        return transformed - self.model.linear_predictor(self.x)
 
     def most_influential(self) -> int:
         """The feature whose terms move the prediction most over these rows."""
-        design, coefficients = self.model.design, self.model.estimate.coefficients
-        by_feature = np.zeros((design.width, len(self.model.names)))
+        model, design = self.model, self.model.unabsorbed_design
+        coefficients = model.estimate.coefficients
+        by_feature = np.zeros((design.width, len(model.names)))
         for term, span in zip(design.terms, design.spans, strict=True):
-            by_feature[span, list(term.features)] = coefficients[span, None]
-        return int(design.combine(self.x, by_feature).std(axis=0).argmax())
+            by_feature[span, self._features_in(term)] = coefficients[span, None]
+        moves = design.combine(self.x, by_feature)
+        if model.absorbed is not None:  # As rows of `by_feature`, its terms would fill memory.
+            of_others = design.combine(self.x, coefficients[: design.width])
+            of_levels = model.design.combine(self.x, coefficients) - of_others
+            moves[:, model.schema.variables[model.absorbed].features] += of_levels[:, None]
+        return int(moves.std(axis=0).argmax())
 
-    def along(self, feature: int, values: Floats) -> Floats:
-        """The model at these values of one feature, the others being typical."""
-        rows = np.tile(self._typical(), (len(values), 1))
-        rows[:, feature] = values
-        return self.model.predict(rows)
+    def crossed_category(self, feature: int) -> int | None:
+        """The first category whose levels each have their own curve along a feature."""
+        for term in self.model.design.terms:
+            features = self._features_in(term)
+            categories = [at for at in features if at in self.model.design.categories]
+            if feature in features and categories:
+                return categories[0]
+        return None
 
-    def adjusted(self, feature: int) -> Floats:
+    def _features_in(self, term: Term) -> list[int]:
+        return [at for each in term.variables for at in self.model.schema.variables[each].features]
+
+    def along(self, values: Mapping[int, Floats]) -> Floats:
+        """The model at these values of some features, the others being typical."""
+        return self.model.predict(self._rows_with(values))
+
+    def adjusted(self, *features: int) -> Floats:
         """Each row's target, had its other features been typical: it keeps its residual."""
-        return self.along(feature, self.x[:, feature]) + self.residuals
+        rows = self._rows_with({at: self.x[:, at] for at in features})
+        transformed = self.model.linear_predictor(rows) + self.residuals
+        return self.model.schema.response.restored(transformed)
 
+    def _rows_with(self, values: Mapping[int, Floats]) -> Floats:
+        given = np.column_stack(list(values.values()))
+        rows = np.tile(self._typical, (len(given), 1))
+        rows[:, list(values)] = given
+        levels = {at: each.levels for at, each in self.model.design.categories.items()}
+        return _variables(self.model, rows, levels)
+
+    @cached_property
     def _typical(self) -> Floats:
-        """Each number's median and each category's commonest level."""
+        """Each category's commonest level and each number's median.
+
+        That is a value that some row has: halfway between two dates may be a month with no term.
+        """
         x = self.x if self.held_out.all() else self.x[~self.held_out]
+        x = x[:, : len(self.model.names)]
         row, known = np.full(x.shape[1], np.nan), ~np.isnan(x).all(axis=0)
-        row[known] = np.nanmedian(x[:, known], axis=0)
-        for at in self.model.design.categories:
+        row[known] = np.nanquantile(x[:, known], 0.5, axis=0, method="lower")
+        for at in self.model.design.categories.keys() & range(len(row)):
             row[at] = level_counts(self.model, x, at).argmax()
         return row
+
+
+def _variables(model: Model, features: Floats, levels: dict[int, tuple[str, ...]]) -> Floats:
+    variables = with_computed(Features(features, levels), model.schema.variables)
+    return model.design.recode(variables.x, variables.levels)
 
 
 def level_counts(model: Model, x: Floats, feature: int) -> Floats:
     codes = x[x[:, feature] >= 0, feature].astype(np.intp)
     return np.bincount(codes, minlength=len(model.design.categories[feature].levels)).astype(float)
+
+
+def commonest_levels(points: Points, feature: int, most: int) -> Ints:
+    """The positions of up to that many of a category's levels, in order."""
+    counts = level_counts(points.model, points.x, feature)
+    return np.sort(np.argsort(-counts, kind="stable")[:most])
 
 
 def find_feature(model: Model, name: str) -> int:

@@ -7,10 +7,11 @@ from matplotlib import dates
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from fitline.arrays import Flags, Floats
+from fitline.arrays import Flags, Floats, Ints
 from fitline.model.fit import Fit
+from fitline.model.model import Model
 from fitline.outputs.plots.canvas import Canvas
-from fitline.outputs.plots.points import Points, find_feature, level_counts
+from fitline.outputs.plots.points import Points, commonest_levels, find_feature
 from fitline.tables.cells.columns import Column
 
 _MOST_LEVELS = 15
@@ -39,16 +40,23 @@ def draw_predicted(canvas: Canvas, fit: Fit) -> None:
 
 def draw_residuals(canvas: Canvas, fit: Fit) -> None:
     points, axes, target = Points.of(fit), canvas.axes, fit.model.schema.target
-    _scatter(canvas, points.predicted, points.residuals, points.held_out)
+    fitted = fit.model.linear_predictor(points.x)
+    _scatter(canvas, fitted, points.residuals, points.held_out)
     axes.axhline(0, color=canvas.colours.ink, lw=1.2, ls="--")
     reach = 1.1 * float(abs(points.residuals).max()) or 1
     axes.set_ylim(-reach, reach)
     _graduate(axes.xaxis, target)
+    name, scale = (
+        _label(canvas, target, "target"),
+        {"date": "days", "time": "hours"}.get(target.kind),
+    )
+    if transform := fit.model.schema.response.transform:
+        name, scale = f"{transform}({name})", f"{transform} scale"
     canvas.caption(
         "Residuals",
         f"{_rows_shown(fit, len(points.x))}; a good fit leaves no pattern",
-        f"predicted {_label(canvas, target, 'target')}",
-        "actual − predicted" + {"date": " (days)", "time": " (hours)"}.get(target.kind, ""),
+        f"predicted {name}",
+        f"actual − predicted ({scale})" if scale else "actual − predicted",
     )
     canvas.legend()
 
@@ -56,50 +64,75 @@ def draw_residuals(canvas: Canvas, fit: Fit) -> None:
 def draw_fit(canvas: Canvas, fit: Fit, feature: str | None) -> None:
     points, model = Points.of(fit), fit.model
     at = points.most_influential() if feature is None else find_feature(model, feature)
-    column = model.schema.features[at]
-    name = _label(canvas, column, f"feature {at + 1}")
-    target = _label(canvas, model.schema.target, "target")
-    note = ""
-    if len(model.names) > 1:
+    name = _feature_label(canvas, model, at)
+    crossed = None if at in model.design.categories else points.crossed_category(at)
+    target, note = _label(canvas, model.schema.target, "target"), ""
+    if len(model.names) > (1 if crossed is None else 2):
         target, note = f"{target}, adjusted", ", adjusted to typical values of the other features"
-    if category := model.design.categories.get(at):
-        rows, levels = _draw_levels(canvas, points, at)
-        if levels < len(category.levels):
-            name += f" (top {levels} of {len(category.levels)})"
+    if at in model.design.categories:
+        rows = _draw_levels(canvas, points, at)
+        name += _share_of_levels(model, at, _MOST_LEVELS)
         canvas.caption("Fitted levels", _rows_shown(fit, rows) + note, target, name)
-    else:
+        canvas.legend()
+    elif crossed is None:
         rows = _draw_curve(canvas, points, at)
         canvas.caption("Fitted curve", _rows_shown(fit, rows) + note, name, target)
-    canvas.legend()
+        canvas.legend()
+    else:
+        rows = _draw_curves(canvas, points, at, crossed)
+        canvas.caption("Fitted curves", _rows_shown(fit, rows) + note, name, target)
 
 
 def _draw_curve(canvas: Canvas, points: Points, at: int) -> int:
     """Gives the number of rows drawn: those with a value of the feature."""
     model, axes, values = points.model, canvas.axes, points.x[:, at]
     _scatter(canvas, values, points.adjusted(at), points.held_out)
-    span = np.append(values, [model.low[at], model.high[at]])
-    grid = np.linspace(np.fmin.reduce(span), np.fmax.reduce(span), 300)
-    axes.plot(grid, points.along(at, grid), color=canvas.colours.ink, lw=1.8, label="model")
+    grid = _grid(np.append(values, [model.low[at], model.high[at]]))
+    axes.plot(grid, points.along({at: grid}), color=canvas.colours.ink, lw=1.8, label="model")
     _graduate(axes.xaxis, model.schema.features[at])
     _graduate(axes.yaxis, model.schema.target)
     return int(np.isfinite(values).sum())
 
 
-def _draw_levels(canvas: Canvas, points: Points, at: int) -> tuple[int, int]:
-    """A strip of rows for each of the commonest levels. Gives how many rows and levels."""
+def _draw_curves(canvas: Canvas, points: Points, at: int, category: int) -> int:
+    """A curve for each of a category's commonest levels, over its rows. Gives how many rows."""
+    model, axes, values = points.model, canvas.axes, points.x[:, at]
+    colours, adjusted = canvas.colours.series, points.adjusted(at, category)
+    codes = commonest_levels(points, category, len(colours))
+    curves, drawn = [], 0
+    for code, colour in zip(codes, colours, strict=False):
+        rows = (points.x[:, category] == code) & np.isfinite(values)
+        axes.plot(values[rows], adjusted[rows], "o", c=colour, ms=4, alpha=0.45)
+        grid = _grid(values[rows] if rows.any() else values)
+        curve = points.along({at: grid, category: np.full(len(grid), code)})
+        curves += axes.plot(grid, curve, color=colour, lw=2, zorder=3)
+        drawn += int(rows.sum())
+    title = _feature_label(canvas, model, category)
+    title += _share_of_levels(model, category, len(colours))
+    canvas.label_curves(curves, _level_labels(canvas, model, category, codes), title)
+    _graduate(axes.xaxis, model.schema.features[at])
+    _graduate(axes.yaxis, model.schema.target)
+    return drawn
+
+
+def _grid(values: Floats) -> Floats:
+    return np.linspace(np.fmin.reduce(values), np.fmax.reduce(values), 300)
+
+
+def _draw_levels(canvas: Canvas, points: Points, at: int) -> int:
+    """A strip of rows for each of the commonest levels. Gives how many rows."""
     model, axes = points.model, canvas.axes
-    codes = np.sort(np.argsort(-level_counts(model, points.x, at), kind="stable")[:_MOST_LEVELS])
+    codes = commonest_levels(points, at, _MOST_LEVELS)
     shown = np.isin(points.x[:, at], codes)
     strips = codes.searchsorted(points.x[shown, at])
     jitter = np.random.default_rng(0).uniform(-0.22, 0.22, len(strips))
     _scatter(canvas, points.adjusted(at)[shown], strips + jitter, points.held_out[shown])
     middles = np.arange(len(codes))
-    fitted = points.along(at, codes.astype(float))
+    fitted = points.along({at: codes.astype(float)})
     axes.vlines(fitted, middles - 0.36, middles + 0.36, canvas.colours.ink, lw=2, label="model")
-    levels = model.design.categories[at].levels
-    canvas.label_rows([canvas.name(levels[code], f"level {code + 1}", 13) for code in codes])
+    canvas.label_rows(_level_labels(canvas, model, at, codes))
     _graduate(axes.xaxis, model.schema.target)
-    return len(strips), len(codes)
+    return len(strips)
 
 
 def _scatter(canvas: Canvas, x: Floats, y: Floats, held_out: Flags) -> None:
@@ -136,9 +169,25 @@ def _label(canvas: Canvas, column: Column, stand_in: str) -> str:
     return canvas.name(f"{column.name} ({column.unit})" if column.unit else column.name, stand_in)
 
 
+def _feature_label(canvas: Canvas, model: Model, at: int) -> str:
+    return _label(canvas, model.schema.features[at], f"feature {at + 1}")
+
+
+def _level_labels(canvas: Canvas, model: Model, category: int, codes: Ints) -> list[str]:
+    levels = model.design.categories[category].levels
+    return [canvas.name(levels[code], f"level {code + 1}", 13) for code in codes]
+
+
+def _share_of_levels(model: Model, category: int, most: int) -> str:
+    count = len(model.design.categories[category].levels)
+    return f" (top {most} of {count:,})" if count > most else ""
+
+
 def _rows_shown(fit: Fit, shown: int) -> str:
     metrics = fit.report["metrics"]
-    total = sum(part["rows"] for part in (metrics["train"], metrics["test"]) if part)
+    total = metrics["train"]["rows"]
+    if metrics["test"] and not fit.report["training"]["options"].get("refit"):
+        total += metrics["test"]["rows"]  # A refit has them among its training rows.
     return _count(shown, total, "row")
 
 

@@ -19,8 +19,7 @@ from fitline.tables.cells.dates import (
 from fitline.tables.cells.missing import is_blank, listed_numbers, without_listed
 from fitline.tables.cells.numbers import bare_percentages, read_numbers
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Cells, DecimalMark
-from fitline.tables.table import text_of as text_of
+from fitline.tables.table import Cells, DecimalMark, text_of
 
 Kind = Literal["number", "date", "time", "category"]
 Style = Literal[".", ",", "dmy", "mdy", "clock"]
@@ -49,6 +48,8 @@ class Column:
     compact: bool = False  # Dates were written as numbers, such as 20231105.
     century_start: int = CENTURY_START  # The earliest year that two digits can mean.
     percent_range: tuple[float, float] | None = None  # It tells a bare 0.12 from a bare 12.
+    order: tuple[str, ...] = ()  # Of the levels, if it is not that of their names.
+    reference: str | None = None  # The level that comes before all others.
 
     @property
     def measure(self) -> str:

@@ -10,8 +10,9 @@ import polars as pl
 from fitline.arrays import Floats
 from fitline.tables.cells.columns import Column, LevelCase
 from fitline.tables.cells.missing import is_missing, without_listed
-from fitline.tables.table import Cells, cased_key, match_key, text_of, tidy
+from fitline.tables.table import Cells, cased_key, match_key, series_of, text_of, tidy
 
+_MANY = 2000  # From this many cells on, polars is quicker than Python.
 _WORD = re.compile(r"[^\W\d_]+")
 _WHOLE_DECIMAL = re.compile(r"^(-?[0-9]+)\.0+$")
 
@@ -75,12 +76,64 @@ def level_order(level: str) -> tuple[float, str, str]:
     return (float(key) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) else np.inf, key, level)
 
 
+def in_level_order(levels: tuple[str, ...], column: Column) -> tuple[str, ...]:
+    """The column's reference first, then the levels that it has an order for, then the others."""
+    if len(levels) < _MANY or (numbers := _whole_numbers(pl.Series(levels))) is None:
+        levels = tuple(sorted(levels, key=level_order))
+    elif not numbers.is_sorted():
+        levels = tuple(levels[position] for position in numbers.arg_sort().to_list())
+    if column.reference is None and not column.order:
+        return levels
+    index = LevelIndex(levels, column.level_case)
+    named = column.order if column.reference is None else (column.reference, *column.order)
+    positions = (index.position(_spelling(level, column)) for level in named)
+    first = dict.fromkeys(levels[position] for position in positions if position is not None)
+    return (*first, *(level for level in levels if level not in first))
+
+
+def _whole_numbers(cells: Cells) -> pl.Series | None:
+    """The cells as integers, if they are many and each is spelt as Python would spell that."""
+    if len(cells) < _MANY:
+        return None
+    series = series_of(cells)
+    if series.dtype.is_float():
+        is_whole = ((series == series.floor()) & (series.abs() < 1e15)).all()
+        return series.cast(pl.Int64) if is_whole else None
+    if series.dtype.is_signed_integer():
+        return series
+    is_plain = (
+        series.dtype == pl.String and series.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$").all()
+    )
+    return series.cast(pl.Int64) if is_plain else None
+
+
+def _read_numbered_levels(numbers: pl.Series) -> tuple[Floats, tuple[str, ...]]:
+    """Such levels have one spelling each, so no level needs a step of its own in Python."""
+    values = numbers.drop_nulls().cast(pl.Int64).to_numpy()
+    if len(values) and int(values.max()) - int(values.min()) < 2 * len(values):
+        steps = values - values.min()  # They are so close together that counting beats sorting.
+        is_present = np.bincount(steps) > 0
+        distinct = np.flatnonzero(is_present) + values.min()
+        codes = (is_present.cumsum() - 1.0)[steps]
+    else:
+        distinct, positions = np.unique(values, return_inverse=True)
+        codes = positions.astype(np.float64)
+    if numbers.has_nulls():
+        known, codes = codes, np.full(len(numbers), np.nan)
+        codes[numbers.is_not_null().to_numpy()] = known
+    return codes, tuple(pl.Series(distinct).cast(pl.String).to_list())
+
+
 def read_levels(cells: Cells, column: Column) -> tuple[Floats, tuple[str, ...], dict[str, int]]:
     """Each cell's position among the levels, or NaN; the levels; and each spelling's count.
 
     A level takes its most frequent spelling.
     """
-    text = text_of(without_listed(cells, column.na_values))
+    cells = without_listed(cells, column.na_values)
+    if not column.code_digits and (numbers := _whole_numbers(cells)) is not None:
+        return *_read_numbered_levels(numbers), {}
+    is_coded = isinstance(cells, pl.Series) and cells.dtype in (pl.Categorical, pl.Enum)
+    text = series_of(cells) if is_coded else text_of(cells)
     if len(text) == 1:
         written, codes = [cell for cell in text if cell is not None], np.zeros(1, np.intp)
     else:

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Flags, Floats
-from fitline.tables.cells.missing import is_missing as is_missing
 from fitline.tables.cells.missing import trimmed
 
 _GROUP = {".": r"[,'’\s]", ",": r"[.'’\s]"}

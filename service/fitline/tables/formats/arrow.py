@@ -18,9 +18,10 @@ from fitline.tables.formats.arrow_types import series_from
 from fitline.tables.options import Reading
 from fitline.tables.spool import scratch_full
 from fitline.tables.streams import Stream, limit_body, limit_buffer, limit_columns
-from fitline.tables.table import Table, block_rows, cells_of_frame, tidy, unnamed
+from fitline.tables.table import Table, block_rows, cells_of_frame, text_of, tidy, unnamed
 
 _PREFIXED_ROWS = 256
+_MOST_ORDERED = 1000
 
 
 def read_parquet(stream: Stream, reading: Reading) -> Iterator[Table]:
@@ -35,7 +36,8 @@ def read_parquet(stream: Stream, reading: Reading) -> Iterator[Table]:
         parquet = pq.ParquetFile(
             file, metadata=metadata, read_dictionary=texts, buffer_size=MB // 4, pre_buffer=False
         )
-        declared = _categorical(metadata.schema.to_arrow_schema())
+        stored = metadata.schema.to_arrow_schema()
+        declared, ordered = _categorical(stored), _ordered(stored)
         rows = block_rows(metadata.num_columns)
         if any("DELTA_BYTE_ARRAY" in used for used in encodings.values()):
             batches = _gathered(parquet.iter_batches(_PREFIXED_ROWS), rows, reading.meter)
@@ -43,7 +45,7 @@ def read_parquet(stream: Stream, reading: Reading) -> Iterator[Table]:
             batches = parquet.iter_batches(rows)
         for batch in batches:
             batch.validate(full=True)
-            yield _table(batch, declared, reading.meter)
+            yield _table(batch, declared, ordered, reading.meter)
 
 
 def _text_encodings(metadata: Any) -> dict[str, set[str]]:
@@ -122,14 +124,14 @@ def read_arrow(stream: Stream, reading: Reading) -> Iterator[Table]:
         else:
             reader = batches = pa.ipc.open_stream(Stream(admitted(stream, meter), meter))
         limit_columns(reading.meter, len(reader.schema))
-        cells, declared = 0, _categorical(reader.schema)
+        cells, declared, ordered = 0, _categorical(reader.schema), _ordered(reader.schema)
         for batch in batches:
             cells += batch.num_rows * batch.num_columns
             limit_body(meter, 8 * cells)
             batch.validate(full=True)
             step = block_rows(batch.num_columns)
             yield from (
-                _table(batch.slice(at, step), declared, meter)
+                _table(batch.slice(at, step), declared, ordered, meter)
                 for at in range(0, batch.num_rows, step)
             )
         if not stream.file:
@@ -145,7 +147,24 @@ def _categorical(schema: Any) -> frozenset[str]:
     return frozenset(tidy(name) for name in names if isinstance(name, str))
 
 
-def _table(batch: Any, declared: frozenset[str], meter: Meter) -> Table:
+def _ordered(schema: Any) -> list[int]:
+    """The positions of the categories whose levels the file gives in their order."""
+    kinds = enumerate(schema.types)
+    return [at for at, kind in kinds if pa.types.is_dictionary(kind) and kind.ordered]
+
+
+def _level_orders(
+    batch: Any, names: tuple[str, ...], ordered: list[int]
+) -> dict[str, tuple[str, ...]]:
+    orders = {}
+    for at in ordered:
+        if pa.types.is_dictionary(batch.column(at).type):
+            levels = series_from(batch.column(at).dictionary, batch.schema.field(at))
+            orders[names[at]] = tuple(text_of(levels.head(_MOST_ORDERED)).drop_nulls())
+    return orders
+
+
+def _table(batch: Any, declared: frozenset[str], ordered: list[int], meter: Meter) -> Table:
     names = tuple(tidy(name) or unnamed(at) for at, name in enumerate(batch.schema.names))
     if set(batch.schema.types) == {pa.float64()}:
         matrix = np.array([column.to_numpy(zero_copy_only=False) for column in batch.columns]).T
@@ -162,7 +181,8 @@ def _table(batch: Any, declared: frozenset[str], meter: Meter) -> Table:
         sum(int(each.bin.size().cast(pl.Int64).sum()) for each in texts),
         "the text of one block of rows",
     )
-    return Table(names, cells_of_frame(pl.DataFrame(columns)), categorical=declared)
+    cells, orders = cells_of_frame(pl.DataFrame(columns)), _level_orders(batch, names, ordered)
+    return Table(names, cells, categorical=declared, level_orders=orders)
 
 
 @contextmanager

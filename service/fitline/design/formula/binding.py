@@ -1,0 +1,255 @@
+"""A formula applied to a table's columns: its variables, its response and its shape."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import cast, get_args
+
+from fitline.design.expression import Expression, Feature, Sum, inputs_of, scaled
+from fitline.design.formula.arithmetic import (
+    MONTHS,
+    MONTHS_FROM_MARCH,
+    WEEKDAYS,
+    Arithmetic,
+    hour_of_day,
+    month_from_march,
+    weekday_from_monday,
+)
+from fitline.design.formula.crossing import Crossing
+from fitline.design.formula.syntax import Call, Chain, Formula, Leaf, Node, is_name, parse_terms
+from fitline.design.formula.tokens import Token, written_name
+from fitline.design.response import Transform
+from fitline.design.shape import Monomial, Shape, in_order
+from fitline.design.variables import Variable
+from fitline.errors import listing, quote, suggestion
+from fitline.limits import Limits
+from fitline.options import MAX_DEGREE
+from fitline.tables.cells.columns import Column
+from fitline.tables.table import match_key
+
+ColumnFinder = Callable[[Node], Column]
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The variables are the features, followed by the computed ones."""
+
+    features: tuple[Column, ...]
+    computed: tuple[Variable, ...]
+    offset: int | None
+    shape: Shape
+    has_intercept: bool | None  # None if the formula does not say.
+
+
+def target_of(formula: Formula) -> tuple[Leaf, Transform | None]:
+    left, transform = formula.left, None
+    if isinstance(left, Call) and left.token.value in get_args(Transform) and not left.keywords:
+        transform = cast(Transform, left.token.value)
+        left = left.arguments[0] if len(left.arguments) == 1 else left
+    if not (isinstance(left, Leaf) and is_name(left)):
+        raise formula.mistake(
+            left,
+            "the target must be one column, or its log, log1p or sqrt. For a rate, write "
+            "log(count) ~ offset(log(exposure)) + ...",
+        )
+    return left, transform
+
+
+def bind(formula: Formula, find: ColumnFinder, others: Sequence[Column], limits: Limits) -> Bound:
+    """`find` gives the column that a name means, and `others` are what the dot stands for."""
+    atoms = _Atoms(formula, find, others)
+    crossing = Crossing(formula, atoms.terms_of, limits)
+    monomials = in_order(crossing.terms())
+    offsets = [each for each in monomials if not atoms.offsets.isdisjoint(dict(each))]
+    for monomial in offsets:
+        if len(monomial) > 1:
+            place = atoms.nodes[min(atoms.offsets.intersection(dict(monomial)))]
+            raise formula.mistake(place, "an offset cannot be multiplied. Add it on its own.")
+    monomials = [each for each in monomials if each not in offsets]
+    if not monomials:
+        raise formula.mistake(formula.right, "there is no term to predict from. Add a column.")
+
+    # Read the atoms anew, so that a column whose terms were all taken out again is no feature.
+    reader = _VariableReader(formula, find)
+    used = sorted({atom for monomial in monomials for atom, _ in monomial})
+    variables = {atom: reader.variable(atoms.nodes[atom]) for atom in used}
+    offset_parts = [reader.variable(atoms.nodes[monomial[0][0]]) for monomial in offsets]
+    computed: list[Variable] = []
+    positions = {}
+    for atom, variable in variables.items():
+        if variable.is_computed:
+            positions[atom] = len(reader.features) + len(computed)
+            computed.append(variable)
+        else:
+            positions[atom] = variable.features[0]
+            reader.features[positions[atom]] = variable.column  # It may have gained a reference.
+    offset = None
+    if offset_parts:
+        offset = len(reader.features) + len(computed)
+        computed.append(_total(offset_parts))
+    shape = Shape(
+        tuple(tuple((positions[atom], power) for atom, power in each) for each in monomials)
+    )
+    return Bound(tuple(reader.features), tuple(computed), offset, shape, crossing.has_intercept)
+
+
+def _total(offsets: Sequence[Variable]) -> Variable:
+    name = " + ".join(offset.column.name for offset in offsets)
+    return Variable(Column(name), Sum(tuple(each.expression for each in offsets)), is_computed=True)
+
+
+def computed_variable(name: str, reference: str | None, features: Sequence[Column]) -> Variable:
+    """A computed variable again, from the name that `bind` gave it."""
+    formula = parse_terms(name)
+    node = formula.right
+    reader = _VariableReader(formula, column_finder(formula, features), features)
+    if isinstance(node, Chain):
+        return _total([reader.variable(each) for each in (node.first, *dict(node.rest).values())])
+    variable = reader.variable(node)
+    if _is_call(node, "offset"):
+        return _total([variable])
+    return replace(variable, column=replace(variable.column, reference=reference))
+
+
+def column_finder(formula: Formula, columns: Sequence[Column]) -> ColumnFinder:
+    """Finds the column that a name in the formula means."""
+    names = [column.name for column in columns]
+    return lambda node: columns[find_name(formula, node, names)]
+
+
+def find_name(formula: Formula, node: Node, names: Sequence[str]) -> int:
+    """The position of a name: as it is or, failing that, whatever its case and spacing."""
+    name = node.token.value
+    if name in names:
+        return names.index(name)
+    alike = [at for at, other in enumerate(names) if match_key(other) == match_key(name)]
+    if len(alike) == 1:
+        return alike[0]
+    starting = [other for other in names if other.startswith(name) and written_name(other) != other]
+    hint = (
+        f" Did you mean {written_name(starting[0][:80])}, in backticks?"
+        if starting
+        else suggestion(name, names)
+    )
+    problem = f"there is no column {quote(name)}.{hint} The columns are {listing(names)}."
+    raise formula.mistake(node, problem, "unknown_column")
+
+
+class _Atoms:
+    """Numbers the names and functions that terms are made of. Two that mean the same get one."""
+
+    def __init__(self, formula: Formula, find: ColumnFinder, others: Sequence[Column]) -> None:
+        self.nodes: list[Node] = []
+        self.offsets: set[int] = set()
+        self._formula, self._others = formula, others
+        self._reader = _VariableReader(formula, find)
+        self._numbers: dict[object, int] = {}
+
+    def terms_of(self, node: Leaf | Call) -> list[Monomial]:
+        if node.token.is_sign("."):
+            names = (_leaf_for(column.name, node.token.position) for column in self._others)
+            return [((self._number(name), 1),) for name in names]
+        if isinstance(node, Call) and node.token.value == "poly":
+            base, degree = self._polynomial(node)
+            return [((self._number(base), exponent),) for exponent in range(1, degree + 1)]
+        return [((self._number(node), 1),)]
+
+    def _polynomial(self, call: Call) -> tuple[Node, int]:
+        base, *rest = *call.arguments, *call.keywords.values()
+        degrees = map(str, range(1, MAX_DEGREE + 1))
+        if len(rest) != 1 or not (isinstance(rest[0], Leaf) and rest[0].token.written in degrees):
+            problem = f"poly() takes a number and a degree up to {MAX_DEGREE}, as in poly(x, 3)."
+            raise self._formula.mistake(call, problem)
+        if _is_call(base, "offset") or self._reader.variable(base).column.kind == "category":
+            raise self._formula.mistake(base, "this has no powers. poly() is for numbers.")
+        return base, int(rest[0].token.written)
+
+    def _number(self, node: Node) -> int:
+        variable, is_offset = self._reader.variable(node), _is_call(node, "offset")
+        meaning = variable.expression, variable.column.kind == "category", is_offset
+        number = self._numbers.setdefault(meaning, len(self._numbers))
+        if number == len(self.nodes):
+            self.nodes.append(node)
+        elif variable.column.reference is not None:
+            self.nodes[number] = node
+        if is_offset:
+            self.offsets.add(number)
+        return number
+
+
+class _VariableReader:
+    """Makes the variable that a name or a function means, and lists the features as it goes."""
+
+    def __init__(
+        self, formula: Formula, find: ColumnFinder, features: Sequence[Column] = ()
+    ) -> None:
+        self.features = list(features)
+        self._formula, self._find = formula, find
+        self._positions = {column.name: at for at, column in enumerate(features)}
+        self._arithmetic = Arithmetic(formula, self._feature)
+
+    def variable(self, node: Node) -> Variable:
+        if is_name(node):
+            position, column = self._feature(node)
+            return Variable(column, Feature(position))
+        if not isinstance(node, Call):
+            problem = "expected a column or a function. Put arithmetic inside I(), and a name "
+            raise self._formula.mistake(node, problem + "that is not a plain word in `backticks`.")
+        if node.token.value == "C":
+            return self._category(node)
+        if node.token.value in ("month", "weekday", "hour"):
+            return self._part_of_date(node)
+        inner = self._arithmetic.only_argument(node) if node.token.value == "offset" else node
+        expression = self._arithmetic.expression(inner)
+        if not any(inputs_of(expression)):
+            raise self._formula.mistake(node, "this is the same in every row. Use a column in it.")
+        if isinstance(expression, Feature) and inner is node:  # I(x) is x.
+            return Variable(self.features[expression.feature], expression)
+        return Variable(Column(node.written), expression, is_computed=True)
+
+    def _feature(self, name: Node) -> tuple[int, Column]:
+        column = self._find(name)
+        if column.name not in self._positions:
+            self._positions[column.name] = len(self.features)
+            self.features.append(column)
+        return self._positions[column.name], column
+
+    def _category(self, call: Call) -> Variable:
+        argument = self._arithmetic.only_argument(call, "ref")
+        variable = self.variable(argument)
+        if variable.column.kind != "category":
+            written = argument.written if isinstance(argument, Call) else argument.token.written
+            column = Column(f"C({written})", "category")
+            variable = Variable(column, variable.expression, is_computed=True)
+        if (reference := call.keywords.get("ref")) is None:
+            return variable
+        if not isinstance(reference, Leaf):
+            raise self._formula.mistake(reference, "expected a level, as in ref='placebo'.")
+        return replace(variable, column=replace(variable.column, reference=reference.token.value))
+
+    def _part_of_date(self, call: Call) -> Variable:
+        part, argument = call.token.value, self._arithmetic.only_argument(call)
+        if not is_name(argument):
+            raise self._formula.mistake(argument, f"{part}() takes the name of a column.")
+        position, column = self._feature(argument)
+        if column.kind != "date" and (column.kind, part) != ("time", "hour"):
+            problem = f"{quote(column.name)} holds no dates, so it has no {part}."
+            raise self._formula.mistake(argument, f"{problem} For its own values, write C().")
+        value: Expression = Feature(position)
+        labels: tuple[str, ...]
+        order: tuple[str, ...]
+        if part == "month":
+            value, labels, order = month_from_march(value), MONTHS_FROM_MARCH, MONTHS
+        elif part == "weekday":
+            value, labels, order = weekday_from_monday(value), WEEKDAYS, WEEKDAYS
+        else:
+            value = hour_of_day(scaled(value, 24) if column.kind == "date" else value)
+            labels = order = tuple(map(str, range(24)))
+        return Variable(Column(call.written, "category", order=order), value, True, labels)
+
+
+def _is_call(node: Node, function: str) -> bool:
+    return isinstance(node, Call) and node.token.value == function
+
+
+def _leaf_for(name: str, position: int) -> Leaf:
+    return Leaf(Token("quoted_name", name, written_name(name), position, after_space=False))

@@ -1,0 +1,27 @@
+"""How a model goes on outside its training range."""
+
+from dataclasses import replace
+
+from fitline.design.design import Design
+from fitline.design.terms.straightened import straightened
+from fitline.fitting.solve import Solution
+
+
+def outside_the_range(design: Design, solution: Solution) -> Design:
+    """The design as it is to go on there."""
+    if not goes_on_straight(solution):
+        return design
+    low, high = solution.problem.part.extent.low, solution.problem.part.extent.high
+    return replace(design, terms=tuple(straightened(term, low, high) for term in design.terms))
+
+
+def goes_on_straight(solution: Solution) -> bool:
+    """Whether the polynomial is only a curve that degree=auto found to suit the training range.
+
+    One that the user asked for is what they mean. One of low degree that leaves next to nothing
+    unexplained is taken for the law behind the data.
+    """
+    problem = solution.problem
+    if problem.options.degree != "auto" or problem.degree == 1:
+        return False
+    return problem.degree > 3 or solution.mean_square > 1e-3 * problem.part.target_variance

@@ -1,0 +1,68 @@
+"""Matrices with a row for each of many groups, and few numbers in a row.
+
+scipy.sparse is slow to import, and only categories need it, so it loads with its first use.
+"""
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from fitline.arrays import Floats, Ints, chunks
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    Sparse: TypeAlias = csr_array[np.float64]
+else:
+    Sparse = Any
+
+_DENSE_SHARE = 0.1  # BLAS does over a hundred multiplications in the time of one sparse one.
+
+
+def sparse(contents: Any, shape: tuple[int, int] | None = None) -> Sparse:
+    """Anything that scipy's `csr_array` takes."""
+    from scipy.sparse import csr_array
+
+    matrix: Sparse = csr_array(contents, shape=shape)
+    return matrix
+
+
+def from_entries(columns: Ints, values: Floats, width: int) -> Sparse:
+    """A matrix with the same number of entries in each row. Both arrays are [rows, entries]."""
+    row_starts = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
+    places = columns.ravel().astype(np.int32)  # scipy is much quicker with short integers.
+    return sparse((values.ravel(), places, row_starts), (len(values), width))
+
+
+def times(matrix: Sparse, dense: Floats) -> Floats:
+    return np.asarray(matrix @ dense)
+
+
+def rows_scaled(matrix: Sparse, factors: Floats) -> Sparse:
+    values = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sparse((values, matrix.indices, matrix.indptr), (len(factors), matrix.shape[1]))
+
+
+def rows_moved(matrix: Sparse, positions: Ints, rows: int) -> Sparse:
+    """A matrix of that many rows, with each of these added at its new position."""
+    move = from_entries(positions[:, None], np.ones((len(positions), 1)), rows)
+    return sparse(move.T @ matrix)
+
+
+def gram(matrix: Sparse) -> Floats:
+    """The transpose times the matrix. Columns that many rows fill are multiplied as dense ones."""
+    rows, width = matrix.shape[0], matrix.shape[1]
+    if matrix.nnz <= rows and (np.diff(matrix.indptr) <= 1).all():  # Then no two columns meet.
+        return np.diag(np.bincount(matrix.indices, np.square(matrix.data), width).astype(float))
+    sample = matrix[:: rows // 1000 + 1]
+    is_dense = np.bincount(sample.indices, minlength=width) > _DENSE_SHARE * sample.shape[0]
+    dense_columns, sparse_columns = np.flatnonzero(is_dense), np.flatnonzero(~is_dense)
+    scarce, plentiful = sparse(matrix[:, sparse_columns]), sparse(matrix[:, dense_columns])
+    total = np.zeros((width, width))
+    total[np.ix_(sparse_columns, sparse_columns)] = (scarce.T @ scarce).toarray()
+    for piece in chunks(rows, len(dense_columns) // 4 + 1):
+        block = plentiful[piece].toarray()
+        total[np.ix_(dense_columns, dense_columns)] += block.T @ block
+        total[np.ix_(sparse_columns, dense_columns)] += np.asarray(scarce[piece].T @ block)
+    total[np.ix_(dense_columns, sparse_columns)] = total[np.ix_(sparse_columns, dense_columns)].T
+    return total

@@ -1,0 +1,97 @@
+"""A frame's columns for a block of rows, and their products in plain doubles."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fitline.arrays import Floats, Ints, chunks
+from fitline.design.rows import Rows
+from fitline.limits import Meter
+from fitline.numerics.sparse import Sparse, from_entries, sparse
+from fitline.numerics.sparse import gram as sparse_gram
+from fitline.passes.frame import Frame
+
+
+class Columns:
+    """The constant, the terms and the target, with each row times its multiplier.
+
+    The matrix is never whole. Its dense columns are computed a few thousand rows at a time, and
+    the sparse ones are only added up.
+    """
+
+    def __init__(self, frame: Frame, rows: Rows, multipliers: Floats | None, meter: Meter) -> None:
+        self._design, self._x, self._multipliers, self._meter = (
+            frame.design,
+            rows.x,
+            multipliers,
+            meter,
+        )
+        self._width = frame.design.width + 1
+        # The constant and the target stay apart from the terms, which spares copying those.
+        self._ends = np.ones((2, len(rows)))
+        self._ends[1] = (rows.y - frame.target_centre) / frame.target_scale
+        self._dense = np.concatenate([[0, self._width - 1], frame.design.dense_positions])
+        self._sparse: Sparse | None = None
+        if multipliers is not None:
+            self._ends *= multipliers
+        if frame.design.sparse:
+            positions, values = frame.design.sparse_entries(rows.x)
+            self._sparse = from_entries(positions, values * self._ends[0, :, None], self._width)
+
+    @staticmethod
+    def weighted(frame: Frame, rows: Rows, meter: Meter) -> "Columns":
+        """Those whose plain products are the rows' weighted ones."""
+        return Columns(frame, rows, None if rows.weights is None else np.sqrt(rows.weights), meter)
+
+    def _terms(self, piece: slice) -> Floats:
+        self._meter.check()
+        terms = self._design.dense.columns(self._x[piece])
+        if self._multipliers is not None:
+            terms *= self._multipliers[piece, None]
+        return terms
+
+    def _pieces(self, width: int = 0) -> Iterator[tuple[slice, Floats, Floats]]:
+        for piece in chunks(len(self._x), len(self._dense) + width):
+            yield piece, self._ends[:, piece].T, self._terms(piece)
+
+    def gram(self) -> Floats:
+        dense = np.zeros((len(self._dense), len(self._dense)))
+        dense[:2, :2] = np.vecdot(self._ends[:, None], self._ends)
+        sparse_by_dense = np.zeros((self._width, len(self._dense)))
+        for piece, ends, terms in self._pieces():
+            dense[2:, 2:] += terms.T @ terms
+            dense[:2, 2:] += ends.T @ terms
+            if self._sparse is not None:
+                sparse_by_dense += self._sparse[piece].T @ np.hstack([ends, terms])
+        dense[2:, :2] = dense[:2, 2:].T
+        gram = np.empty((self._width, self._width))
+        if self._sparse is not None:
+            gram = sparse_gram(self._sparse)
+            gram[:, self._dense], gram[self._dense] = sparse_by_dense, sparse_by_dense.T
+        gram[np.ix_(self._dense, self._dense)] = dense
+        return gram
+
+    def products_with(self, combinations: Floats) -> tuple[Floats, Floats]:
+        """The products of all the columns with some combinations of them, and of those alone."""
+        count, dense = combinations.shape[1], combinations[self._dense]
+        by_combined, own = np.zeros((self._width, count)), np.zeros((count, count))
+        for piece, ends, terms in self._pieces(count):
+            combined = ends @ dense[:2] + terms @ dense[2:]
+            if self._sparse is not None:
+                combined += self._sparse[piece] @ combinations
+                by_combined += self._sparse[piece].T @ combined
+            by_combined[self._dense] += np.vstack([ends.T @ combined, terms.T @ combined])
+            own += combined.T @ combined
+        return by_combined, own
+
+    def sums_by_group(self, groups: Ints, count: int) -> Sparse:
+        """[groups, columns]: each column's sum over the rows of each group."""
+        columns, order = (*self._ends, *self._terms(slice(None)).T), self._dense.argsort()
+        dense = np.stack([np.bincount(groups, columns[at], count) for at in order], 1, dtype=float)
+        sums = from_entries(np.broadcast_to(self._dense[order], dense.shape), dense, self._width)
+        if self._sparse is None:
+            return sums
+        rows = np.repeat(groups.astype(np.int32), np.diff(self._sparse.indptr))
+        return sums + sparse(
+            (self._sparse.data, (rows, self._sparse.indices)), (count, self._width)
+        )

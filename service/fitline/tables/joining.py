@@ -1,0 +1,48 @@
+"""Larger blocks, for work whose cost is by the level and not by the row."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from fitline.tables.table import Cells, Table
+
+LARGE_BLOCK_CELLS = 1 << 23
+
+
+def in_large_blocks(tables: Iterable[Table]) -> Iterator[list[Table]]:
+    """Runs of blocks that `joined` can make one of, without changing how any cell reads."""
+    run: list[Table] = []
+    cells = 0
+    for table in tables:
+        if run and (cells >= LARGE_BLOCK_CELLS or _layout(table) != _layout(run[0])):
+            yield run
+            run, cells = [], 0
+        run.append(table)
+        cells += len(table) * len(table.names)
+    if run:
+        yield run
+
+
+def joined(run: Sequence[Table]) -> Table:
+    first = run[0]
+    if len(run) == 1:
+        return first
+    columns = (_stacked([table.column(at) for table in run]) for at in range(len(first.names)))
+    labels = {key: _stacked([table.labels[key] for table in run]) for key in first.labels}
+    lines = [table.lines for table in run if table.lines is not None]
+    return replace(
+        first, cells=tuple(columns), labels=labels, lines=np.concatenate(lines) if lines else None
+    )
+
+
+def _layout(table: Table) -> object:
+    columns = (*map(table.column, range(len(table.names))), *table.labels.values())
+    types = [str(cells.dtype) for cells in columns]
+    return table.names, types, table.decimal, table.lines is None
+
+
+def _stacked(parts: list[Cells]) -> Cells:
+    series = [part for part in parts if isinstance(part, pl.Series)]
+    return pl.concat(series, rechunk=True) if series else np.concatenate(parts)
