@@ -14,7 +14,7 @@ from benchmarks.cases import CASES
 from benchmarks.data import Data
 from benchmarks.figures import COLUMNS, RESULTS, hardware, rows, save
 
-LINE = "{:<26}{:<24}{:<16}{:>11}{:>11}{:>9}{:>10}  {:<5}{}"
+LINE = "{:<26}{:<36}{:<16}{:>11}{:>11}{:>9}{:>10}  {:<5}{}"
 
 
 class Sides:
@@ -104,7 +104,7 @@ def main():
         cases = [case for case in CASES if told.list or not matches(case, "huge")]
     if told.list:
         for case in cases:
-            print(f"{case.name:<26}{case.shape!s:<24}{case.rival.label}")
+            print(f"{case.name:<26}{case.shape!s:<36}{case.rival.label}")
         return
     if told.smoke:
         print("Smoke run: the answers are checked, but the figures mean nothing.")

@@ -9,6 +9,7 @@ from benchmarks.measures import loaded, started, streamed, timed
 from benchmarks.sides.dask_ml import DaskML
 from benchmarks.sides.fastapi import ArraysApp, Script, TablesApp
 from benchmarks.sides.fitline import Fitline, Library, OneWorker, TwoWorkers
+from benchmarks.sides.fixest import Fixest
 from benchmarks.sides.h2o import H2O
 from benchmarks.sides.libraries import ScikitLearn, Textbook
 from benchmarks.sides.mlserver import MLServer
@@ -43,6 +44,8 @@ def busier(times):
 
 SMALL, MEDIUM, LARGE = Shape(1000, 4), Shape(100_000, 20), Shape(1_000_000, 20)
 ROW, BATCH = Shape(1, 20), Shape(10_000, 20)
+PANEL = Shape(1_000_000, 5, levels=200, users=100_000, exact=True)
+FIXED_EFFECTS = {"formula": "y ~ x0 + x1 + x2 + x3 + x4 + zone + C(user)", "cluster": "user"}
 # Rows of 20 features and a target that make a gigabyte.
 GIGABYTE = {"csv": 2_520_000, "parquet": 6_200_000}
 SHARDED = {
@@ -86,6 +89,12 @@ CASES = [
     Case("train/alpha-auto", "choose_alpha", "arrays", Shape(100_000, 50), ScikitLearn, faster(5),
          {"alpha": "auto", "l1_ratio": 0.5, "cv": 5, "shuffle": False}, ours=Library,
          tolerance=2e-2),
+
+    # pyfixest takes out the levels' means by iteration, to a tolerance of 1e-6.
+    Case("panel/train", "train_panel", "frame", PANEL, Fixest, faster(3), FIXED_EFFECTS,
+         ours=Library, tolerance=1e-6),
+    Case("panel/csv", "fit_panel", "csv", PANEL, Fixest, options=FIXED_EFFECTS,
+         ceilings={"peak memory": 1000}, measure=streamed, tolerance=1e-6, fresh=True),
 
     Case("model/evaluate", "evaluate", "csv", MEDIUM, TablesApp),
     Case("model/append", "append", "csv", MEDIUM, TablesApp),

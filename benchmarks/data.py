@@ -29,6 +29,7 @@ class Shape:
     rows: int
     columns: int  # Numeric features.
     levels: int = 0  # Of one more feature, `zone`.
+    users: int = 0  # Levels of one more feature, `user`, which are whole numbers.
     dated: bool = False  # One more feature, `time`.
     exact: bool = False  # Not to be jittered.
 
@@ -40,11 +41,14 @@ class Shape:
 
     def tiny(self):
         """Yet large enough for a CSV to be sent from disk."""
-        return replace(self, rows=min(self.rows, 5000), columns=min(self.columns, 12))
+        rows, columns, users = min(self.rows, 5000), min(self.columns, 12), min(self.users, 1200)
+        return replace(self, rows=rows, columns=columns, users=users)
 
     def __str__(self):
-        extras = f", {self.levels} levels" * bool(self.levels) + ", a date" * self.dated
-        return f"{self.rows:,}×{self.columns:,}{extras}"
+        parts = [f"{self.rows:,}×{self.columns:,}"]
+        if counts := [f"{count:,}" for count in (self.users, self.levels) if count]:
+            parts.append(f"{' + '.join(counts)} levels")
+        return ", ".join([*parts, "a date"] if self.dated else parts)
 
 
 class Data:
@@ -77,6 +81,10 @@ class Data:
             codes = rng.permutation(count) % shape.levels
             columns["zone"] = np.char.add("zone-", codes.astype(str))
             y += self._effects[codes]
+        if shape.users:
+            columns["user"] = users = rng.integers(shape.users, size=count)
+            columns["x0"] = x[:, 0] + np.sin(users)  # So that the slopes depend on the levels.
+            y += np.sin(users) * (self._slopes[0] + 3)
         if shape.dated:
             seconds = rng.integers(0, 10**8, count)
             columns["time"] = np.datetime64("2021-03-01", "ms") + seconds * 1000

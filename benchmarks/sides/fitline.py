@@ -3,6 +3,7 @@
 from functools import partial
 
 import orjson
+import polars as pl
 
 from benchmarks.data import arrays
 from benchmarks.processes import run
@@ -24,6 +25,10 @@ class Fitline(Service):
     def infer(self, case, data):
         self.model(data, name="tensors")
         return inference(self.http, "tensors", data)
+
+    def fit_panel(self, case, data):
+        request = self.send("/fit", data, case.form, **case.options)
+        return Trial(request, lambda reply: slopes_and_errors(reply.json(), data))
 
     def fit_command(self, case, data):
         command = self._command("fit", data.file(case.form), "--target", "y")
@@ -64,6 +69,14 @@ class Library(Side):
             trainer(case, data), lambda report: [report["intercept"], *report["coefficients"]]
         )
 
+    def train_panel(self, case, data):
+        from fitline.tables.table import Table
+
+        frame = data.rows.cast({"zone": pl.Categorical})
+        table = Table(tuple(frame.columns), tuple(frame))
+        report = partial(trained, table, case.options)
+        return Trial(report, partial(slopes_and_errors, data=data))
+
     def descend(self, case, data):
         """The textbook loop runs a tenth of the steps, so those are the ones to compare."""
         steps = case.options["num_iterations"] // 10
@@ -78,15 +91,23 @@ class Library(Side):
 
 
 def trainer(case, data):
-    from fitline.fitting.train import train
-    from fitline.options import FitOptions
-    from fitline.tables.shards import OneShard
     from fitline.tables.table import Table, default_names
 
     x, y = arrays(data.rows)
+    table = Table(default_names(x.shape[1]), x, named=False, labels={"y": y})
+    return partial(trained, table, case.options)
 
-    def report():
-        table = Table(default_names(x.shape[1]), x, named=False, labels={"y": y})
-        return train(OneShard(list(table.blocks())), FitOptions(**case.options)).report
 
-    return report
+def trained(table, options):
+    from fitline.fitting.train import train
+    from fitline.options import FitOptions
+    from fitline.tables.shards import OneShard
+
+    return train(OneShard(list(table.blocks())), FitOptions(**options)).report
+
+
+def slopes_and_errors(report, data):
+    """Of the numeric features, which come first."""
+    count = data.shape.columns
+    errors = [each["std_error"] for each in report["inference"]["coefficients"][:count]]
+    return [*report["coefficients"][:count], *errors]

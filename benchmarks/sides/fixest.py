@@ -1,0 +1,18 @@
+"""pyfixest, which has an environment of its own, so is behind a server even for work in memory."""
+
+from benchmarks.sides.fastapi import ArraysApp
+from benchmarks.sides.side import Trial
+
+
+class Fixest(ArraysApp):
+    label = "pyfixest"
+    requirements = "pyfixest"
+    packages = ("pyfixest", "pandas")
+    app = "fixest_app:app"
+
+    def fit_panel(self, case, data):
+        return Trial(self.send("/fit", data, case.form), lambda reply: reply.json())
+
+    def train_panel(self, case, data):
+        self.send("/load", data, "parquet")()
+        return Trial(self.http.request("POST", "/train", b"{}"), lambda reply: reply.json())
