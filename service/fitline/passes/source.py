@@ -51,6 +51,7 @@ class Source:
         sizes = self._shard_rows or [0] * len(self._shards)
         first_rows = list(accumulate(sizes, initial=self.earlier_rows))
         results = self._shards.map(partial(_run_on_shard, task, self.reader, first_rows))
+        self.reader.guess = None  # All rows have borne it out, so later passes need not watch.
         self._shard_rows = [result.rows for result in results]
         self.missing = sum((result.missing for result in results), MissingCounts())
         return reduce(task.merge, (result.sums for result in results))
