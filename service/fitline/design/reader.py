@@ -12,7 +12,7 @@ from fitline.design.schema import Schema
 from fitline.design.totals import rows_labelled
 from fitline.errors import Notice
 from fitline.limits import MB
-from fitline.tables.joining import in_large_blocks, joined
+from fitline.tables.joining import as_one_block, in_large_blocks
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table
 
@@ -42,7 +42,7 @@ class RowReader:
             if known := self._known.get(id(run[0])):
                 yield known[1]
                 continue
-            table = joined(run)
+            table = as_one_block(run)
             result = self._read(completed(table, self.keys))
             is_first = self._room == _ROOM
             self._room -= 8 * len(table) * len(table.names)

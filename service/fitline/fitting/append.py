@@ -179,7 +179,9 @@ def _samples(fit: Fit, new: NewRows, solutions: Solutions) -> list[Sample]:
 def _smearing(fit: Fit, solution: Solution) -> float:
     """For a logarithm: the old allowance, moved by as much as normal residuals would move it."""
     transform = fit.model.schema.response.transform
-    if transform in (None, "sqrt"):
-        return solution.mse if transform else 0.0
+    if transform is None:
+        return 0.0
+    if transform == "sqrt":
+        return solution.mse
     old_mse = _checkpoint_of(fit).mse
     return fit.model.estimate.smearing + (solution.mse - old_mse) / 2

@@ -27,13 +27,7 @@ class Review:
 
 def review(source: Source, solutions: Solutions, loss: Loss, meter: Meter) -> Review:
     sums, options = solutions.sums, solutions.final.problem.options
-    models = [(solutions.without_holdout.residual, sums.training_parts)]
-    models += [(residual, sums.folds[fold]) for fold, residual in solutions.of_folds.items()]
-    if solutions.is_refitted:
-        models.append((solutions.final.residual, list(sums.summary.parts)))
-    of_holdout, *others = _predictors(source, sums, models, loss, meter)
-    final = others.pop() if solutions.is_refitted else of_holdout
-    of_folds = dict(zip(solutions.of_folds, others, strict=True))
+    final, of_holdout, of_folds = _every_predictor(source, solutions, loss, meter)
     if sums.holdout:
         design = outside_the_range(of_holdout.design, solutions.without_holdout)
         of_holdout = replace(of_holdout, design=design)
@@ -48,6 +42,23 @@ def review(source: Source, solutions: Solutions, loss: Loss, meter: Meter) -> Re
     return Review(
         residuals, samples, final.smearing, robust_errors(source, solutions, final, meter)
     )
+
+
+def _every_predictor(
+    source: Source, solutions: Solutions, loss: Loss, meter: Meter
+) -> tuple[RowPredictor, RowPredictor, dict[int, RowPredictor]]:
+    """The model that is kept, the one that scores the holdout, and the one that scores each fold.
+
+    They are made together, so that one pass over the rows gives the smearing of all.
+    """
+    sums = solutions.sums
+    models = [(residual, sums.folds[fold]) for fold, residual in solutions.of_folds.items()]
+    models.append((solutions.without_holdout.residual, sums.training_parts))
+    if solutions.is_refitted:
+        models.append((solutions.final.residual, list(sums.summary.parts)))
+    predictors, folds = _predictors(source, sums, models, loss, meter), len(solutions.of_folds)
+    of_folds = dict(zip(solutions.of_folds, predictors[:folds], strict=True))
+    return predictors[-1], predictors[folds], of_folds
 
 
 def _predictors(

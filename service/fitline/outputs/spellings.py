@@ -27,10 +27,10 @@ def values_by_spelling(lookup: Lookup, column: Column) -> dict[str, float]:
         for spelling in _spellings(level, column)
     }
     # A flag is true in one database and 1 in the next.
+    keys = [match_key(level) for level in by_level] if len(by_level) <= 2 else []
     for twins in (_FLAG_AS_DIGIT, _FLAG_AS_WORD):
-        if len(by_level) <= 2 and len(set(map(match_key, by_level)) & twins.keys()) == len(
-            by_level
-        ):
+        is_flag = len(twins.keys() & keys) == len(by_level)
+        if is_flag:
             values |= {twins[match_key(level)]: value for level, value in by_level.items()}
     for spelling in missing_spellings(column):
         values.pop(spelling, None)

@@ -20,12 +20,10 @@ class Columns:
     """
 
     def __init__(self, frame: Frame, rows: Rows, multipliers: Floats | None, meter: Meter) -> None:
-        self._design, self._x, self._multipliers, self._meter = (
-            frame.design,
-            rows.x,
-            multipliers,
-            meter,
-        )
+        self._design = frame.design
+        self._x = rows.x
+        self._multipliers = multipliers
+        self._meter = meter
         self._width = frame.design.width + 1
         # The constant and the target stay apart from the terms, which spares copying those.
         self._ends = np.ones((2, len(rows)))
@@ -64,8 +62,9 @@ class Columns:
             if self._sparse is not None:
                 sparse_by_dense += self._sparse[piece].T @ np.hstack([ends, terms])
         dense[2:, :2] = dense[:2, 2:].T
-        gram = np.empty((self._width, self._width))
-        if self._sparse is not None:
+        if self._sparse is None:
+            gram = np.empty((self._width, self._width))
+        else:
             gram = sparse_gram(self._sparse)
             gram[:, self._dense], gram[self._dense] = sparse_by_dense, sparse_by_dense.T
         gram[np.ix_(self._dense, self._dense)] = dense

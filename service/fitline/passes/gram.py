@@ -28,6 +28,7 @@ def gram_of(frame: Frame, rows: Rows, earlier: Wide | None, meter: Meter) -> Wid
     gram = columns.gram()
     total = gram if earlier is None else gram + earlier.hi
     dense = np.concatenate([[0], frame.design.dense_positions, [len(gram) - 1]])
+    # Only the dense columns can tell: nested categories make small pivots too, with no powers.
     has_like_powers = (
         has_powers and safe_cholesky(total[np.ix_(dense, dense)], SAFE_PIVOT_OF_POWERS) is None
     )

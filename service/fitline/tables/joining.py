@@ -12,7 +12,7 @@ LARGE_BLOCK_CELLS = 1 << 23
 
 
 def in_large_blocks(tables: Iterable[Table]) -> Iterator[list[Table]]:
-    """Runs of blocks that `joined` can make one of, without changing how any cell reads."""
+    """Runs of blocks that `as_one_block` can make one of, without changing how any cell reads."""
     run: list[Table] = []
     cells = 0
     for table in tables:
@@ -25,7 +25,7 @@ def in_large_blocks(tables: Iterable[Table]) -> Iterator[list[Table]]:
         yield run
 
 
-def joined(run: Sequence[Table]) -> Table:
+def as_one_block(run: Sequence[Table]) -> Table:
     first = run[0]
     if len(run) == 1:
         return first

@@ -12,7 +12,7 @@ from fitline.arrays import Floats, Ints
 from fitline.design.expression import Constant, Expression, Sum, Times
 from fitline.design.terms.batches import batch_of
 from fitline.design.terms.levels import Levels
-from fitline.design.terms.product import Factors, joined, multiplied
+from fitline.design.terms.product import Factors, multiplied, product_key
 from fitline.design.terms.term import Batch, Combination, DenseTerm, Key, SparseTerm, Term
 from fitline.design.variables import Variable
 
@@ -40,7 +40,9 @@ class Crossed(Factors, SparseTerm):
         return math.prod(category.width for category in self._categories)
 
     def keys(self) -> list[Key]:
-        return list(map(joined, itertools.product(*(factor.keys() for factor in self.factors))))
+        return list(
+            map(product_key, itertools.product(*(factor.keys() for factor in self.factors)))
+        )
 
     def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
         names = (factor.names(variables, indicator) for factor in self.factors)

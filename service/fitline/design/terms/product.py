@@ -44,7 +44,7 @@ class Factors(Term):
         return replace(self, factors=tuple(map(change, self.factors)))
 
 
-def joined(keys: Iterable[Key]) -> Key:
+def product_key(keys: Iterable[Key]) -> Key:
     """The key of a product of columns."""
     return tuple(sorted(itertools.chain.from_iterable(keys)))
 
@@ -54,7 +54,7 @@ def multiplied(combinations: Sequence[Combination]) -> Combination:
     product = {}
     for choice in itertools.product(*(each.items() for each in combinations)):
         keys, numbers = zip(*choice, strict=True)
-        product[joined(keys)] = math.prod(numbers, start=Decimal(1))
+        product[product_key(keys)] = math.prod(numbers, start=Decimal(1))
     return product
 
 
@@ -63,7 +63,7 @@ class Product(Factors, DenseTerm):
     factors: tuple[DenseTerm, ...]
 
     def keys(self) -> list[Key]:
-        return [joined(factor.keys()[0] for factor in self.factors)]
+        return [product_key(factor.keys()[0] for factor in self.factors)]
 
     def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
         return ["*".join(factor.names(variables, indicator)[0] for factor in self.factors)]
