@@ -32,7 +32,7 @@ def equation(model: Model, coefficients: Floats, has_intercept: bool, digits: in
         )
     if model.schema.response.offset is not None:
         parts.append(f"+ {names[model.schema.response.offset]}")
-    left = _left_side(model, model.schema.target.name)
+    left = model.linked(_left_side(model, model.schema.target.name))
     return f"{left} = {' '.join(parts).removeprefix('+ ')}"
 
 

@@ -109,6 +109,10 @@ class Model:
             return list(range(len(self.names)))
         return list(self.schema.offset_features)
 
+    def linked(self, target: str) -> str:
+        """What the terms add up to, in words: the left side of the equation."""
+        return target
+
     def linear_predictor(self, x: Floats) -> Floats:
         terms = self.design.combine(x, self.estimate.coefficients)
         return self.schema.response.with_offset(terms, x)
