@@ -38,9 +38,12 @@ def calls(server, ref):
                 values[parameter["name"]] = schema.get("enum", [free])[0]
             body = {"inputs": [tensor]} if template.startswith("/v2") else ROWS
             body = {"model_id": ref, "X": [1]} if template == "/predict" else body
+            body = {"version": 1} if "/aliases/" in template else body
             request = {"method": method, "url": template.format(**values)}
-            found.append(request | ({"json": body} if method == "post" else {}))
-    return sorted(found, key=lambda request: request["method"] == "delete")
+            found.append(request | ({"json": body} if method in ("post", "put") else {}))
+    return sorted(
+        found, key=lambda call: (call["method"] == "delete", "/aliases" not in call["url"])
+    )
 
 
 def test_every_operation_but_the_public_ones_needs_a_key(keyed):
@@ -54,8 +57,8 @@ def test_every_operation_but_the_public_ones_needs_a_key(keyed):
 def test_no_operation_shows_a_model_to_another_tenant(keyed, by):
     ref = keyed.http.post("/fit", json=ROWS | {"name": f"secret-{by}"}, headers=ANN).json()[by]
     about_it = [call for call in calls(keyed, ref) if ref in str(call)]
-    if by == "model_id":  # Only names have versions.
-        about_it = [call for call in about_it if "/versions/" not in call["url"]]
+    if by == "model_id":  # Only names have versions and aliases.
+        about_it = [call for call in about_it if not re.search("/versions/|/aliases", call["url"])]
     assert len(about_it) >= 6
     for call in about_it:
         assert keyed.http.request(**call, headers=BOB).status_code == 404, call

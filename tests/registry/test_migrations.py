@@ -120,7 +120,17 @@ def test_servers_that_start_together_serve_the_old_models(released):
             assert_slope(servers[0], "sales", version)
 
 
-@pytest.mark.parametrize("last_statement", ["ADD COLUMN report", "SET schema_version"])
+def test_an_old_model_takes_an_alias_which_outlives_the_server(released):
+    with Server(released) as server:
+        assert server.http.put("/models/sales/aliases/live", json={"version": 1}).is_success
+    with Server(released) as server:
+        assert server.predict("sales@live", X=[10])["predictions"] == pytest.approx([32])
+        assert server.http.delete("/models/sales@1").status_code == 409
+
+
+@pytest.mark.parametrize(
+    "last_statement", ["ADD COLUMN report", "CREATE TABLE fitline_aliases", "SET schema_version"]
+)
 def test_a_migration_that_is_killed_changes_nothing(released, last_statement):
     before = contents(released)
     killed = subprocess.run([sys.executable, "-c", DIES_AT, released, last_statement])

@@ -16,7 +16,17 @@ from fitline.api.call import Services
 from fitline.api.description import DescribedAPI, refusals
 from fitline.api.gate import Gate
 from fitline.api.lanes import Lane
-from fitline.api.routes import exports, fit, inference, models, operations, pages, plots, predict
+from fitline.api.routes import (
+    aliases,
+    exports,
+    fit,
+    inference,
+    models,
+    operations,
+    pages,
+    plots,
+    predict,
+)
 from fitline.api.telemetry import Metrics
 from fitline.api.watchdog import Watchdog
 from fitline.registry.registry import Registry
@@ -54,7 +64,7 @@ def framework() -> FastAPI:
         redirect_slashes=False,
         lifespan=_lifespan,
     )
-    for module in (fit, predict, models, plots, exports, inference, operations, pages):
+    for module in (fit, predict, models, aliases, plots, exports, inference, operations, pages):
         app.include_router(module.router)
     app.add_exception_handler(RequestValidationError, problems.handle_invalid_parameter)
     app.add_exception_handler(HTTPException, problems.handle_no_route)

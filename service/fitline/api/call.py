@@ -39,7 +39,7 @@ class Call:
         return Job(lane, self.tenant, upload)
 
     async def find_model(self, ref: str) -> Entry:
-        """The caller's model with this id, name or name@version."""
+        """The caller's model with this id, name, name@version or name@alias."""
         return await self.services.registry.find(self.tenant, ref)
 
 

@@ -35,7 +35,8 @@ class Creation(Intake[Options]):
         """Store the model and reply with it, in a step. `parent` is as in `Registry.add`."""
         self._read_to_end()  # A body that is cut short stores nothing, even if its rows were whole.
         attempt = self._attempt() if self._key else None
-        return self._reply(self.registry.add(self.call.tenant, fit, name, attempt, parent))
+        entry = self.registry.add(self.call.tenant, fit, name, attempt, parent)
+        return self._reply(entry, aliases=[])
 
     def _replay(self) -> Response | None:
         if not self.registry.store.by_key(self.call.tenant, self._key):
@@ -44,7 +45,7 @@ class Creation(Intake[Options]):
         entry = self.registry.replay(self.call.tenant, self._attempt())
         if entry is None:
             raise Conflict("model_deleted", "This request's model was just deleted. Send it again.")
-        return self._reply(entry)
+        return self._reply(entry, self.registry.aliases_of(entry))
 
     def _attempt(self) -> Attempt:
         return Attempt(self._key, self._hash.hexdigest())
@@ -57,8 +58,8 @@ class Creation(Intake[Options]):
             self._hash.update(chunk)
             yield chunk
 
-    def _reply(self, entry: Entry) -> Response:
-        response = model_reply(self.call, entry, 201)
+    def _reply(self, entry: Entry, aliases: list[str]) -> Response:
+        response = model_reply(self.call, entry, aliases, 201)
         response.headers["Location"] = f"{self.call.scope['root_path']}/models/{entry.model_id}"
         return response
 

@@ -80,7 +80,7 @@ def _unknown_option(name: str, known: Iterable[str]) -> Refusal:
 
 
 def _expectation(error: Any) -> str:
-    if error["type"] == "string_pattern_mismatch" and error["loc"][-1:] == ("name",):
+    if error["type"] == "string_pattern_mismatch" and error["loc"][-1] in ("name", "alias"):
         return "expected up to 100 letters, digits and _, with . - or spaces between them"
     return str(error["msg"]).removeprefix("Value error, ").replace("Input should be", "expected")
 

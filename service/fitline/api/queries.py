@@ -40,7 +40,7 @@ _FIT_FIELDS = frozenset(FitOptions.model_fields)
 
 
 class PredictQuery(ReadOptions):
-    model_id: str | None = Field(None, description="An id, a name, or name@version.")
+    model_id: str | None = Field(None, description="An id, a name, name@version or name@alias.")
     interval: float | None = Field(
         None, gt=0, lt=1, description="Level of the prediction interval, such as 0.95."
     )

@@ -47,8 +47,9 @@ def json_reply(value: Any, status: int = 200, headers: Headers = ()) -> Response
     return bytes_reply(to_json(value), JSON, status, headers)
 
 
-def model_reply(call: Call, entry: Entry, status: int = 200) -> Response:
-    report = entry.identity() | call.services.registry.with_report(entry).report
+def model_reply(call: Call, entry: Entry, aliases: list[str], status: int = 200) -> Response:
+    fit = call.services.registry.with_report(entry)
+    report = entry.identity() | {"aliases": aliases} | fit.report
     if preferred(call, (JSON, TEXT)) == TEXT:
         return bytes_reply(summary_text(report).encode(), TEXT, status, NEGOTIATED)
     return json_reply(report, status, NEGOTIATED)

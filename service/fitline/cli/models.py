@@ -20,7 +20,7 @@ from fitline.outputs.text import listing_text
 def models(client: Client, model: str | None, name: str | None, delete: bool) -> None:
     """List the stored models, or show one.
 
-    MODEL is an id, a name for its newest version, or name@version.
+    MODEL is an id, a name for its newest version, name@version or name@alias.
     """
     path = "/models/" + quote(model or "", safe="@").replace(".", "%2E")  # ".." is no folder here.
     if delete and not model:

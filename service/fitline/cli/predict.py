@@ -33,7 +33,7 @@ _FORMATS = {
 def predict(client: Client, model: str, file: IO[bytes], output: str, **flags: Any) -> None:
     """Print a file as CSV with a column of predictions.
 
-    MODEL is an id, a name, or name@version. FILE may be - for standard input.
+    MODEL is an id, a name, name@version or name@alias. FILE may be - for standard input.
     """
     accept = _FORMATS.get(Path(output).suffix.lower(), "text/csv")
     query = given(flags) | {"model_id": model}

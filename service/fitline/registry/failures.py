@@ -1,5 +1,8 @@
 """What callers are told when the database fails."""
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
 import sqlalchemy as sa
 
 from fitline.errors import Refusal, StoreFull, Unavailable
@@ -25,6 +28,16 @@ def refusal_for(error: sa.exc.SQLAlchemyError) -> Refusal:
             "are intact. Have the operator free space, then send this again.",
         )
     return unavailable(code)
+
+
+@contextmanager
+def translate_errors(lent: AbstractContextManager[sa.Connection]) -> Iterator[sa.Connection]:
+    """Use a connection, turning the database's errors into refusals."""
+    try:
+        with lent as connection:
+            yield connection
+    except sa.exc.SQLAlchemyError as error:
+        raise refusal_for(error) from None
 
 
 def unavailable(reason: str) -> Unavailable:

@@ -53,7 +53,18 @@ _ADD_PARTS = (
     "ALTER TABLE fitline_models ADD COLUMN report {binary}",
     "ALTER TABLE fitline_models ADD COLUMN summary {binary}",
 )
-_STEPS = (_CREATE_TABLES, _ADD_PARTS)
+_ADD_ALIASES = (
+    """CREATE TABLE fitline_aliases (
+        tenant TEXT NOT NULL,
+        name TEXT NOT NULL,
+        alias TEXT NOT NULL,
+        version INTEGER NOT NULL,
+        model_id TEXT NOT NULL REFERENCES fitline_models (id),
+        PRIMARY KEY (tenant, name, alias)
+    )""",
+    "CREATE INDEX fitline_aliases_model_id ON fitline_aliases (model_id)",
+)
+_STEPS = (_CREATE_TABLES, _ADD_PARTS, _ADD_ALIASES)
 SCHEMA_VERSION = len(_STEPS)
 
 

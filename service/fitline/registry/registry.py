@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, cast
 
 import orjson
 
-from fitline.errors import NotFound, Refusal, quote
+from fitline.errors import NotFound, Refusal, quote, suggestion
 from fitline.limits import Meter
 from fitline.model.fit import Fit
 from fitline.model.model import Model
 from fitline.record.document import load_checkpoint, load_model, load_report, stored_parts
+from fitline.registry.aliases import Move, Target
 from fitline.registry.cache import Cache
 from fitline.registry.resolver import Resolver
 from fitline.registry.store import Draft, Named, PartColumn, Repeated, Store
@@ -22,7 +23,8 @@ from fitline.serialise import to_json
 from fitline.settings import Settings
 
 _ID = re.compile(r"m_[0-9a-f]{32}")
-_NAMED = re.compile(r"([^@\x00\ud800-\udfff]{1,100})(?:@([0-9]{1,9}))?")
+_WORD = r"[^@\x00\ud800-\udfff]{1,100}"
+_NAMED = re.compile(rf"(?P<name>{_WORD})(?:@(?P<version>[0-9]{{1,9}})|@(?P<alias>{_WORD}))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,7 @@ class _Cached(NamedTuple):
 
 
 class Registry:
-    """Adds, finds and deletes models. A `ref` is an id, a name or name@version."""
+    """Adds, finds and deletes models. A `ref` is an id, a name, name@version or name@alias."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
@@ -177,18 +179,48 @@ class Registry:
         """List models as GET /models does."""
         self.require_store()
         rows = self.store.page(tenant, name, cursor, size + 1)
+        aliases = self.store.aliases.of_models([row.id for row in rows[:size]])
         listed = [
             {
                 "model_id": row.id,
                 "name": row.name,
                 "version": row.version,
                 "created_at": row.created_at,
+                "aliases": aliases[row.id],
             }
             | orjson.loads(row.digest)
             for row in rows[:size]
         ]
         next_cursor = str(rows[size - 1].position) if len(rows) > size else None
         return {"models": listed, "next": next_cursor}
+
+    def set_alias(self, tenant: str, name: str, alias: str, version: int) -> Move:
+        """Point name@alias at a version, whether or not the alias exists."""
+        _require_name(name)
+        self.require_store()
+        if (move := self.store.aliases.point(tenant, name, alias, version)) is None:
+            raise _not_found(f"{name}@{version}")
+        return move
+
+    def delete_alias(self, tenant: str, name: str, alias: str) -> None:
+        known = [target.alias for target in self.list_aliases(tenant, name)]
+        if not self.store.aliases.remove(tenant, name, alias):
+            raise NotFound(
+                "alias_not_found",
+                f"{quote(name)} has no alias {quote(alias)}.{suggestion(alias, known)}",
+            )
+
+    def list_aliases(self, tenant: str, name: str) -> list[Target]:
+        _require_name(name)
+        self._id_of(tenant, name)  # A mistyped name is an error, not a name without aliases.
+        return self.store.aliases.of_name(tenant, name)
+
+    def aliases_of(self, entry: Entry) -> list[str]:
+        """Fetch the aliases that point to a model. They move, so they are never kept in memory."""
+        if entry.name is None:
+            return []
+        self.require_store()
+        return self.store.aliases.of_models([entry.model_id])[entry.model_id]
 
     def require_store(self, strictly: bool = False) -> None:
         """Refuse at once while the store hangs; if `strictly`, while it fails too."""
@@ -254,17 +286,27 @@ def _report_size(fit: Fit) -> int:
 
 
 def _parse_name(tenant: str, ref: str) -> Named | None:
-    """Read a name or name@version. An id gives None."""
+    """Read a name, name@version or name@alias. An id gives None."""
     if _ID.fullmatch(ref):
         return None
     if not (match := _NAMED.fullmatch(ref)):
         raise _not_found(ref)
-    return Named(tenant, match[1], int(match[2]) if match[2] else None)
+    version = int(match["version"]) if match["version"] else None
+    return Named(tenant, match["name"], version, match["alias"])
+
+
+def _require_name(name: str) -> None:
+    if _ID.fullmatch(name):
+        raise Refusal(
+            "invalid_option",
+            f"Aliases belong to a name, and {quote(name)} is an id. Give the model's `name`; "
+            "if it has none, import its export under one.",
+        )
 
 
 def _not_found(ref: str) -> NotFound:
     return NotFound(
         "model_not_found",
-        f"There is no model {quote(ref)}. Give an id, a name or name@version; "
+        f"There is no model {quote(ref)}. Give an id, a name, name@version or name@alias; "
         "GET /models lists them.",
     )

@@ -1,7 +1,6 @@
 """Models in SQL. The same statements run on SQLite and PostgreSQL; migrations.py has the tables."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -9,7 +8,8 @@ import sqlalchemy as sa
 
 from fitline.errors import Conflict, TooLarge
 from fitline.limits import MB
-from fitline.registry.failures import refusal_for
+from fitline.registry.aliases import Aliases, require_no_alias
+from fitline.registry.failures import translate_errors
 from fitline.registry.opening import open_database
 from fitline.settings import Settings
 
@@ -24,7 +24,8 @@ _IDS_PER_QUERY = 1000
 class Named(NamedTuple):
     tenant: str
     name: str
-    version: int | None  # None for the newest.
+    version: int | None = None  # With neither this nor an alias, it means the newest.
+    alias: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +89,10 @@ _OF_TENANT = "FROM fitline_models WHERE tenant = :tenant"
 _IDENTITY = "id, name, version, created_at"
 _NEWEST = sa.text(f"SELECT id {_OF_TENANT} AND name = :name ORDER BY version DESC LIMIT 1")
 _BY_VERSION = sa.text(f"SELECT id {_OF_TENANT} AND name = :name AND version = :version")
+_BY_ALIAS = sa.text(
+    "SELECT model_id FROM fitline_aliases "
+    "WHERE tenant = :tenant AND name = :name AND alias = :alias"
+)
 _BY_KEY = sa.text(f"SELECT id, fingerprint {_OF_TENANT} AND idempotency_key = :idempotency_key")
 _LOAD = {
     part: sa.text(f"SELECT {_IDENTITY}, {part} {_OF_TENANT} AND id = :id")
@@ -118,6 +123,7 @@ class Store:
         self._database = open_database(settings)
         self._max_models = settings.max_models
         self.location = self._database.location
+        self.aliases = Aliases(self._database)
 
     def insert(self, draft: Draft, parent: str | None) -> int | None:
         """Store a model and return its version. A `parent` id must still be the name's newest."""
@@ -128,7 +134,7 @@ class Store:
                 f"{_MAX_MODEL_BYTES} for one. Use fewer terms or folds.",
             )
         row = {column: getattr(draft, column) for column in draft.__slots__}
-        with _translate_errors(self._database.writing()) as connection:
+        with translate_errors(self._database.writing()) as connection:
             # This locks the tenant's row, so all that follows is one writer at a time.
             number, stored = connection.execute(_COUNT_MODEL, row).one()
             if draft.idempotency_key and connection.execute(_BY_KEY, row).first():
@@ -149,35 +155,35 @@ class Store:
     def resolve(self, wanted: Iterable[Named]) -> dict[Named, str | None]:
         """Find the id that each name means, or None."""
         ids = {}
-        with _translate_errors(self._database.reading()) as connection:
+        with translate_errors(self._database.reading()) as connection:
             for named in wanted:
-                query = _NEWEST if named.version is None else _BY_VERSION
-                ids[named] = connection.scalar(query, named._asdict())
+                ids[named] = connection.scalar(_query_for(named), named._asdict())
         return ids
 
     def load(self, tenant: str, model_id: str, part: PartColumn = "record") -> StoredPart | None:
         """Fetch one part of a model, or None if the tenant has no such model."""
-        with _translate_errors(self._database.reading()) as connection:
+        with translate_errors(self._database.reading()) as connection:
             row = connection.execute(_LOAD[part], {"tenant": tenant, "id": model_id}).first()
         return StoredPart(*row) if row else None
 
     def by_key(self, tenant: str, key: str) -> Row | None:
         """Find the `id` and `fingerprint` of the model made under an idempotency key."""
-        with _translate_errors(self._database.reading()) as connection:
+        with translate_errors(self._database.reading()) as connection:
             return connection.execute(_BY_KEY, {"tenant": tenant, "idempotency_key": key}).first()
 
     def page(self, tenant: str, name: str | None, before: int | None, size: int) -> Sequence[Row]:
         """List models, newest first. The last row's `position` is the next page's `before`."""
         before = _PAST_THE_NEWEST if before is None else before
         values = {"tenant": tenant, "name": name, "before": before, "size": size}
-        with _translate_errors(self._database.reading()) as connection:
+        with translate_errors(self._database.reading()) as connection:
             return connection.execute(_PAGE if name is None else _PAGE_OF_NAME, values).all()
 
     def delete(self, tenant: str, model_id: str) -> bool:
         """Delete a model, and say whether there was one. `erase_deleted` then wipes the disk."""
         model = {"tenant": tenant, "id": model_id}
-        with _translate_errors(self._database.writing()) as connection:
+        with translate_errors(self._database.writing()) as connection:
             connection.execute(_UNCOUNT_MODEL, model)  # First, to lock in the order of `insert`.
+            require_no_alias(connection, tenant, model_id)
             if not connection.execute(_DELETE, model).rowcount:
                 connection.rollback()
                 return False
@@ -190,7 +196,7 @@ class Store:
 
     def deletions(self) -> int:
         """Count the models that any replica has ever deleted."""
-        with _translate_errors(self._database.reading()) as connection:
+        with translate_errors(self._database.reading()) as connection:
             return int(connection.execute(_DELETIONS).scalar_one())
 
     def existing(self, ids: Sequence[str]) -> set[str]:
@@ -198,7 +204,7 @@ class Store:
         found: set[str] = set()
         for start in range(0, len(ids), _IDS_PER_QUERY):
             batch = ids[start : start + _IDS_PER_QUERY]
-            with _translate_errors(self._database.reading()) as connection:
+            with translate_errors(self._database.reading()) as connection:
                 found.update(connection.scalars(_EXISTING, {"ids": batch}))
         return found
 
@@ -206,11 +212,7 @@ class Store:
         self._database.engine.dispose()
 
 
-@contextmanager
-def _translate_errors(lent: AbstractContextManager[sa.Connection]) -> Iterator[sa.Connection]:
-    """Use a connection, turning the database's errors into refusals."""
-    try:
-        with lent as connection:
-            yield connection
-    except sa.exc.SQLAlchemyError as error:
-        raise refusal_for(error) from None
+def _query_for(named: Named) -> sa.TextClause:
+    if named.alias is not None:
+        return _BY_ALIAS
+    return _NEWEST if named.version is None else _BY_VERSION

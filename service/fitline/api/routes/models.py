@@ -5,15 +5,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from fitline.api.alias_schemas import ModelReply, Page
 from fitline.api.call import Call, Caller
 from fitline.api.creation import Creation
 from fitline.api.description import CREATED, takes_json
 from fitline.api.jobs import Job
 from fitline.api.replies import TEXT, json_reply, model_reply
-from fitline.api.schemas import ImportQuery, ModelReply, Page
+from fitline.api.schemas import ImportQuery
 from fitline.errors import Refusal
 from fitline.record.document import read_export
 from fitline.record.names import Name
+from fitline.registry.registry import Entry
 from fitline.tables.formats.jsontext import depth_of, limit_nesting, parse
 from fitline.tables.options import Reading
 
@@ -66,13 +68,17 @@ def _import(request: Creation[ImportQuery], job: Job) -> Response:
 
 @router.get("/models/{ref}", responses={200: {"model": ModelReply, "content": {TEXT: {}}}})
 async def get_model(ref: str, call: Caller) -> Response:
-    """The reply of /fit again. `ref` is an id, a name, or name@version."""
+    """The reply of /fit again. `ref` is an id, a name, name@version or name@alias."""
     entry = await call.find_model(ref)
     async with call.job(call.services.reads) as job:
-        return await job.run(model_reply, call, entry)
+        return await job.run(_stored_reply, call, entry)
+
+
+def _stored_reply(call: Call, entry: Entry) -> Response:
+    return model_reply(call, entry, call.services.registry.aliases_of(entry))
 
 
 @router.delete("/models/{ref}", status_code=204)
 async def delete_model(ref: str, call: Caller) -> None:
-    """Delete one model. A bare name means its newest version."""
+    """Delete one model, unless an alias points to it. A bare name means its newest version."""
     await asyncio.to_thread(call.services.registry.delete, call.tenant, ref)
