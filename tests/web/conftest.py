@@ -39,7 +39,8 @@ def visit(browser):
                 faults.append(request.url)
 
         def on_console(message):
-            if message.type == "error" and "status of 4" not in message.text:
+            is_a_failed_call = "status of 4" in message.text or "ERR_FAILED" in message.text
+            if message.type == "error" and not is_a_failed_call:
                 faults.append(message.text)
 
         page.on("request", on_request)

@@ -1,12 +1,13 @@
 """Formulas, validation and standard errors on the page."""
 
-import httpx
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.pages import choose, error_beside, press
+from tests.web.pages import choose, error_beside, fit, option, press, tick
 
 ROW = np.arange(60)
 SALES = pd.DataFrame(
@@ -18,14 +19,6 @@ SALES = pd.DataFrame(
         "sales": 1000 / (1 + ROW % 7) ** (1 + ROW % 2),
     }
 ).to_csv(index=False)
-
-
-def fit(page):
-    """Press Fit, and give the options that were sent."""
-    with page.expect_response("**/fit?*") as reply:
-        press(page, "Fit")
-    assert reply.value.status == 201
-    return httpx.URL(reply.value.url).params
 
 
 def select(page, **options):
@@ -53,7 +46,36 @@ def test_a_formula_stands_in_for_other_options_and_predicts_from_raw_columns(pag
     page.get_by_label("formula", exact=True).fill("")
     sent = fit(page)
     assert (sent["target"], sent["degree"]) == ("sales", "2")
-    assert sent.get_list("features") == ["day", "brand", "price"]
+    assert sent.get_list("exclude") == ["shop"]
+
+
+def test_a_models_formula_can_be_edited(page):
+    choose(page, SALES, degree="2")
+    tick(page, "day").uncheck()
+    tick(page, "shop").uncheck()
+    fit(page)
+    press(page, "Edit as a formula")
+    expect(option(page, "formula")).to_be_focused()
+    page.keyboard.press("End")
+    page.keyboard.type(" + shop")
+    assert dict(fit(page)) == {"formula": "sales ~ brand + poly(price, 2) + shop"}
+
+
+def test_a_formula_pasted_in_lines_is_fitted_by_enter(page):
+    choose(page, SALES, formula="sales ~ price +\nshop")
+    page.keyboard.press("Enter")
+    expect(page.locator("#coefficients tbody th")).to_have_text(["(intercept)", "price", "shop"])
+
+
+def test_effects_come_most_important_first(page):
+    # Each feature is -1 or 1 in half the rows, so its importance is the size of its slope.
+    rows = [(a, b, c, a - 8 * b + 4 * c) for a, b, c in product((-1, 1), repeat=3)]
+    choose(page, pd.DataFrame(rows, columns=list("abcy")).to_csv(index=False))
+    fit(page)
+    expect(page.locator("#effects tbody th")).to_have_text(["b", "c", "a"])
+    expect(page.locator("#effects .with-bar")).to_have_text(["8", "4", "1"])
+    widths = [bar.bounding_box()["width"] for bar in page.locator("#effects .bar").all()]
+    assert widths == pytest.approx([widths[0], widths[0] / 2, widths[0] / 8], abs=1)
 
 
 @pytest.mark.parametrize(
@@ -83,8 +105,11 @@ def test_a_cluster_is_not_sent_as_a_feature(page):
     select(page, cluster="shop")
     assert dict(fit(page)) == {"target": "sales", "cluster": "shop"}
     expect(page.locator("#inference-note")).to_contain_text("clustered by shop, in 5 clusters")
-    page.get_by_role("group", name="features").get_by_label("day").uncheck()
-    assert fit(page).get_list("features") == ["brand", "price"]
+    expect(tick(page, "shop")).not_to_be_checked()
+    tick(page, "day").uncheck()
+    assert fit(page).get_list("exclude") == ["day"]
+    tick(page, "shop").check()
+    assert fit(page).get_list("features") == ["shop", "brand", "price"]
 
 
 def test_a_forward_holdout_with_robust_errors(page):
@@ -102,6 +127,15 @@ def test_times_of_day_go_in_and_dates_come_out(page):
     page.locator("#predict-form").get_by_label("sent").fill("2024-03-04T06:00")
     press(page, "Predict")
     expect(page.locator("#prediction strong")).to_have_text("due = 2024-04-04")
+
+
+def test_a_timestamp_takes_a_time_even_if_its_range_ends_at_midnights(page):
+    hours = {"01 00:00": 0, "01 06:00": 6, "02 12:00": 36, "03 00:00": 48}
+    choose(page, "at,y\n" + "".join(f"2024-03-{at},{y}\n" for at, y in hours.items()))
+    fit(page)
+    page.locator("#predict-form").get_by_label("at", exact=True).fill("2024-03-02T07:30")
+    press(page, "Predict")
+    expect(page.locator("#prediction strong")).to_have_text("y = 31.5")
 
 
 def test_a_large_category_is_typed_and_not_listed(page):

@@ -7,6 +7,7 @@ import re
 import subprocess
 
 import httpx
+import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
@@ -97,22 +98,11 @@ def test_the_form_has_every_option_of_the_api(page, server):
     parameters = server.http.get("/openapi.json").json()["paths"]["/fit"]["post"]["parameters"]
     options = {f"option-{each['name']}" for each in parameters if each["in"] == "query"}
     found = page.locator("#options [id]:not(.hint)").evaluate_all("all => all.map(one => one.id)")
-    assert set(found) == options
+    assert set(found) == options - {"option-exclude"}  # The features' ticks stand for it.
 
 
 def test_a_field_shows_its_default(page):
     expect(page.get_by_label("degree", exact=True)).to_have_attribute("placeholder", "1")
-
-
-def test_a_column_can_be_excluded(page):
-    choose(page, TABLE)
-    page.get_by_text("More options").click()
-    page.get_by_role("group", name="exclude").get_by_label(TAG).check()
-    with page.expect_response("**/fit?*") as reply:
-        press(page, "Fit")
-    assert httpx.URL(reply.value.url).params.get_list("exclude") == [TAG]
-    expect(page.locator("#equation")).to_contain_text("it's")
-    expect(page.locator("#equation")).not_to_contain_text(TAG)
 
 
 def test_a_list_of_values_is_typed_one_on_each_line(page, server):
@@ -167,9 +157,11 @@ def test_an_upload_shows_progress_and_can_be_cancelled(page):
     slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 20_000}
     page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slow)
     press(page, "Fit")
-    expect(page.locator("#status")).to_have_text(re.compile(r"Uploading: [1-9]\d?%"))
+    expect(page.locator("#fit-upload").get_by_role("status")).to_have_text(
+        re.compile(r"Uploading: [1-9]\d?%")
+    )
     press(page, "Cancel")
-    expect(page.locator("#progress")).to_be_hidden()
+    expect(page.locator("#fit-upload")).to_be_hidden()
     expect(page.locator("#model")).to_be_hidden()
 
 
@@ -225,6 +217,49 @@ def test_browse_and_delete_stored_models(visit, server):
     expect(page.locator("#model")).to_be_hidden()
     statuses = [server.http.get(f"/models/browsed@{version}").status_code for version in (2, 3)]
     assert statuses == [404, 200]
+
+
+def test_each_stored_r2_says_what_it_was_scored_on(visit, server):
+    rows = {"X": list(range(20)), "y": [at + at % 3 for at in range(20)], "name": "scored"}
+    for options in ({}, {"cv": 4}, {"test_size": 0.25}):
+        server.fit(**rows, **options)
+    page = visit(f"{server.url}/")
+    expect(page.locator("#models a", has_text="scored@")).to_contain_text(
+        ["(held out)", "(cross-validated)", "(training)"]
+    )
+
+
+def test_a_stored_model_opens_once_the_server_is_back(visit, server):
+    server.fit(X=[0, 1], y=[1, 3], name="patient")
+    page = visit(f"{server.url}/")
+    link = page.get_by_role("link", name="patient@1 ")
+    page.route("**/models/m_*", lambda route: route.abort(), times=1)
+    link.click()
+    expect(page.get_by_role("alert")).to_contain_text("Check that the server is running")
+    link.click()
+    expect(page.locator("#equation")).to_have_text("y = 1 + 2*x0")
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+@pytest.mark.parametrize("width", [340, 900, 1300])
+def test_a_long_table_hides_no_row_and_no_digit_without_a_sign(visit, server, width):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(200, 45))
+    y = x @ np.linspace(-2e6, 1, 45) + 1e5 * random.normal(size=200)
+    names = [f"a rather long name for column {at}" for at in range(45)]
+    model = server.fit(X=x.tolist(), y=y.tolist(), feature_names=names)
+    page = visit(f"{server.url}/#{model['model_id']}", viewport={"width": width, "height": 700})
+    press(page.locator("#coefficients"), "Show all 46 terms")
+    expect(page.locator("#coefficients tbody th")).to_have_text(["(intercept)", *names])
+    press(page.locator("#equation"), "Show all 46 terms")
+    expect(page.locator("#equation")).to_have_text(model["equation"])
+    cut_short = page.locator("html, #model :is(.card, .table, #equation, #inputs)").evaluate_all(
+        """all => all
+            .filter(box => box.scrollWidth > box.clientWidth
+                || (box.id && box.scrollHeight > box.clientHeight))
+            .map(box => box.id || box.tagName)"""
+    )
+    assert cut_short == []
 
 
 def test_the_keyboard_alone_reaches_a_prediction(page):

@@ -1,5 +1,6 @@
 // Calls to the service.
 
+const CANCELLED = { code: "cancelled" };
 let key = "";
 
 export const hasKey = () => key !== "";
@@ -15,15 +16,30 @@ export function address(path, query = {}) {
   return url.href;
 }
 
+/** Make a call, and give its JSON. It rejects as `exchange` does. */
+export async function call(method, path, options = {}) {
+  const { response } = await exchange(method, path, options);
+  const reply = await jsonIn(response);
+  if (options.signal?.aborted) throw CANCELLED;
+  return reply;
+}
+
+/** Fetch a plot or an export, as a Blob. */
+export async function fetchFile(path, options) {
+  const { response } = await exchange("GET", path, options);
+  return response;
+}
+
 /**
- * Gives the reply's JSON, or with `raw` its Blob; rejects with problem details.
+ * Give the finished request, whose `response` is a Blob, or reject with problem details.
  * It uses XMLHttpRequest because fetch does not report an upload's progress.
  */
-export async function call(method, path, { query, body, raw, onProgress, signal } = {}) {
+export async function exchange(method, path, { query, body, accept, onProgress, signal } = {}) {
   const request = new XMLHttpRequest();
   request.open(method, address(path, query));
   request.responseType = "blob";
   if (key) request.setRequestHeader("Authorization", `Bearer ${key}`);
+  if (accept) request.setRequestHeader("Accept", accept);
   if (onProgress) request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
   signal?.addEventListener("abort", () => request.abort());
   await new Promise((resolve) => {
@@ -31,17 +47,23 @@ export async function call(method, path, { query, body, raw, onProgress, signal 
     if (signal?.aborted) resolve();
     else request.send(body);
   });
-  const { status, response } = request;
-  const isJson = response?.size && response.type.includes("json");
-  const reply = isJson ? JSON.parse(await response.text()) : response;
-  if (signal?.aborted) throw { code: "cancelled" };
-  if (status >= 200 && status < 300) return raw ? response : reply;
-  if (status === 401) dispatchEvent(new Event("unauthorized"));
-  if (reply?.detail) throw reply;
-  throw {
-    detail: status
-      ? `The server, or a gateway before it, answered ${status}.`
-      : "No answer came. Check that the server is running; if the file has changed, choose it again.",
+  if (signal?.aborted) throw CANCELLED;
+  if (request.status >= 200 && request.status < 300) return request;
+  if (request.status === 401) dispatchEvent(new Event("unauthorized"));
+  throw await problemOf(request);
+}
+
+async function jsonIn(blob) {
+  return blob?.size && blob.type.includes("json") ? JSON.parse(await blob.text()) : null;
+}
+
+async function problemOf({ status, response }) {
+  const problem = await jsonIn(response);
+  if (problem?.detail) return problem;
+  if (status) return { detail: `The server, or a gateway before it, answered ${status}.` };
+  return {
+    detail:
+      "No answer came. Check that the server is running; if the file has changed, choose it again.",
   };
 }
 

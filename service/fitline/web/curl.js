@@ -1,16 +1,16 @@
 // The curl line that does what a form does.
 
 import { address, hasKey } from "./api.js";
-import { button, element } from "./dom.js";
+import { button, element, hint } from "./dom.js";
 
 const quoted = (text) => (/^[\w@.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
-/** The key is left to a variable, so that the line is safe to share. */
-export function showCurl(place, path, query, flag, data) {
+/** Show the line for a call. The key is left to a variable, so that it is safe to share. */
+export function showCurl(place, path, query, ...flags) {
   const key = hasKey() ? ' -H "Authorization: Bearer $FITLINE_API_KEY"' : "";
   // A query may hold these signs as they are, which keeps a formula readable.
   const url = address(path, query).replace(/%(28|29|3A|7E)/g, decodeURIComponent);
-  const line = `curl ${quoted(url)}${key} ${flag} ${quoted(data)}`;
+  const line = `curl ${quoted(url)}${key} ${flags.map(quoted).join(" ")}`;
   if (!place.firstChild) place.append(box());
   place.querySelector("code").textContent = line;
 }
@@ -25,7 +25,7 @@ function box() {
     copy.textContent = "Copied";
     setTimeout(() => (copy.textContent = "Copy"), 1500);
   });
-  const title = element("span", { className: "hint" }, "The same with curl");
+  const title = hint("The same with curl");
   const head = element("div", { className: "row spread" }, title, copy);
   return element("div", { className: "curl" }, head, code);
 }

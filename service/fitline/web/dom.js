@@ -11,23 +11,30 @@ export function element(tag, properties = {}, ...children) {
 export const button = (text, onclick, properties = {}) =>
   element("button", { type: "button", onclick, ...properties }, text);
 
-export function field(label, control, hint) {
-  const note = element("p", { className: "hint", id: `${control.id}-hint` }, hint ?? "");
+export const hint = (text) => element("span", { className: "hint" }, text);
+
+export function field(label, control, help) {
+  const note = element("p", { className: "hint", id: `${control.id}-hint` }, help ?? "");
   control.setAttribute("aria-describedby", note.id);
   const title = element("label", { htmlFor: control.id }, label);
   return element("div", { className: "field" }, title, control, note);
 }
 
-export function table(head, rows) {
-  const heading = (text, scope) => element("th", { scope }, text);
-  const row = ([name, ...cells]) =>
-    element("tr", {}, heading(name, "row"), ...cells.map((cell) => element("td", {}, cell)));
-  return element(
-    "table",
-    {},
-    element("thead", {}, element("tr", {}, ...head.map((text) => heading(text, "col")))),
-    element("tbody", {}, ...rows.map(row)),
-  );
+/** Put the first `count` items in `place`, and in `foot` a button that adds the rest. */
+export function showFirst(count, items, { place, foot, draw, noun }) {
+  const drawn = (some) => {
+    const fragment = new DocumentFragment();
+    for (const item of some) fragment.append(draw(item));
+    return fragment;
+  };
+  place.replaceChildren(drawn(items.slice(0, count)));
+  if (items.length <= count) return;
+  const more = button(`Show all ${figure(items.length)} ${noun}`, () => {
+    place.append(drawn(items.slice(count)));
+    more.remove();
+  });
+  more.className = "more";
+  foot.append(more);
 }
 
 /** A number to read: `digits` significant ones, but never fewer than its whole part has. */
@@ -41,25 +48,9 @@ export function figure(value, digits = 4) {
   return value.toLocaleString("en", { maximumSignificantDigits: shown });
 }
 
-/** Put a problem's text beside the field that it is about, and bring that into view. */
-export function complain(place, problem, className = "error") {
-  if (problem.code === "cancelled") return;
-  if (problem instanceof Error) throw problem;
-  const message = element("p", { className }, problem.detail);
-  message.setAttribute("role", "alert");
-  place.append(message);
-  place.closest("details")?.setAttribute("open", "");
-  if (className !== "error") return;
-  const control = place.querySelector("input, select, textarea");
-  control?.setAttribute("aria-invalid", "true");
-  control?.focus();
-}
-
-export function clearComplaints(place) {
-  for (const message of place.querySelectorAll("[role=alert]")) message.remove();
-  for (const control of place.querySelectorAll("[aria-invalid]")) {
-    control.removeAttribute("aria-invalid");
-  }
+export function fileSize(bytes) {
+  if (bytes < 1e3) return `${bytes} bytes`;
+  return bytes < 1e6 ? `${figure(bytes / 1e3, 2)} kB` : `${figure(bytes / 1e6, 2)} MB`;
 }
 
 export function download(blob, name) {

@@ -13,7 +13,7 @@ function csv(name, header, count, row) {
 export const EXAMPLES = [
   {
     title: "Rents",
-    options: { test_size: 0.2, name: "rents" },
+    options: { test_size: "0.2", name: "rents" },
     file: csv("rents.csv", "area,floor,district,rent", 240, ({ between, noise }) => {
       const [area, floor] = [between(25, 130), between(0, 9)];
       const [district, extra] = [
@@ -26,7 +26,7 @@ export const EXAMPLES = [
   },
   {
     title: "Braking",
-    options: { degree: 2, learning_rate: 0.02, name: "braking" },
+    options: { degree: "2", learning_rate: "0.02", name: "braking" },
     file: csv("braking.csv", "speed,metres", 80, ({ between, noise }) => {
       const speed = between(20, 140);
       return [speed, (0.28 * speed + 0.0055 * speed ** 2 + noise(4)).toFixed(1)];

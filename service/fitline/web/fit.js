@@ -1,142 +1,160 @@
-// The form that sends a file to /fit.
+// The form that sends a file to /fit. Each event changes the state, and the form is drawn again.
 
-import { call, latest } from "./api.js";
+import { call } from "./api.js";
 import { showCurl } from "./curl.js";
-import { $, button, clearComplaints, complain, download, figure } from "./dom.js";
+import { $, button, download, fileSize } from "./dom.js";
 import { EXAMPLES } from "./examples.js";
-import * as options from "./options.js";
+import { firstLines, HEAD_BYTES, isExportedModel, takeFiles } from "./files.js";
+import { titleOf } from "./models.js";
+import { buildOptions, drawOptions, fieldOf, pointAt } from "./options.js";
+import { clearComplaints, complain } from "./problems.js";
+import * as form from "./state.js";
+import { Uploader } from "./uploader.js";
 
-const HEAD_BYTES = 2 ** 20;
-const nextUpload = latest();
-let file, columns, isExample, onFitted;
-let uploads = 0;
+const READING_FILE = "Reading the file";
+const FITTING = "Fitting";
+const state = form.newState();
+const uploader = new Uploader($("fit-upload"), draw);
+const saveExample = button("Download", () => download(state.file, state.file.name), {
+  className: "link",
+});
+let onModel;
 
-export function startFitting(spec, fitted) {
-  onFitted = fitted;
-  options.buildOptions(spec);
+/** Build the form. `onNewModel` is called with each model that it stores. */
+export function startFitting(spec, onNewModel) {
+  onModel = onNewModel;
+  buildOptions(spec);
+  takeFiles($("drop"), $("fit-form"), takeFile);
   $("examples").append(...EXAMPLES.map((each) => button(each.title, () => tryExample(each))));
-  $("file").onchange = ({ target }) => {
-    if (target.files.length) choose(target.files[0]);
-    target.value = ""; // So that the same file can be chosen again once it is corrected.
+  $("options").oninput = ({ target }) => {
+    if (target.type === "checkbox") form.setTick(state, target.name, target.value, target.checked);
+    else form.setOption(state, target.name, target.value);
+    draw();
   };
-  $("options").oninput = refreshCurl;
   $("options").onchange = ({ target }) => {
-    if (file && options.changesColumns(target)) readColumns();
-    refreshCurl();
+    if (form.READING.includes(target.name)) refreshColumns();
   };
-  $("cancel").onclick = nextUpload;
+  // Leaving a field may redraw the form, and move the button away in the middle of a click.
+  $("fit").onmousedown = (event) => event.preventDefault();
   $("fit-form").onsubmit = (event) => {
     event.preventDefault();
-    if (!uploads) fit();
+    if (uploader.task !== FITTING) run(FITTING, fit);
   };
-  // The whole window takes the drop: a near miss would make the browser leave for the file.
-  for (const type of ["dragover", "dragleave", "drop"]) {
-    addEventListener(type, (event) => {
-      if (!event.dataTransfer.types.includes("Files")) return;
-      event.preventDefault();
-      $("drop").classList.toggle("over", type === "dragover");
-      if (type === "drop") choose(event.dataTransfer.files[0]);
-    });
-  }
+  draw();
 }
 
+/** Go on with a file that could not be read for want of an API key. */
 export function resumeFitting() {
-  if (file && !columns) readColumns();
-  refreshCurl();
+  if (state.file) draw();
+  refreshColumns();
 }
 
-async function tryExample(example) {
-  await choose(example.file, example.options);
-  if (file === example.file && columns) fit();
+export function editFormula(formula) {
+  form.setOption(state, "formula", formula);
+  draw();
+  $("option-formula").focus();
 }
 
-function choose(chosen, preset) {
-  if (preset || isExample) options.setOptions(preset ?? {}); // An example's options go with it.
-  [file, isExample] = [chosen, Boolean(preset)];
-  $("file-name").textContent = file.name;
-  $("file-note").textContent = `${figure(file.size / 1000, 2)} kB`;
-  if (isExample) {
-    $("file-note").append(
-      button("Download", () => download(file, file.name), { className: "link" }),
-    );
-  }
-  return readColumns();
+function draw() {
+  drawOptions(state);
+  // `disabled` would drop the focus.
+  $("fit").setAttribute("aria-disabled", uploader.task === FITTING);
+  if (!state.file) return;
+  $("file-name").textContent = state.file.name;
+  const note = state.importedAs ? `Imported as ${state.importedAs}` : fileSize(state.file.size);
+  $("file-note").replaceChildren(note, state.preset ? saveExample : "");
+  $("fit-curl").hidden = Boolean(state.importedAs);
+  showCurl($("fit-curl"), "fit", form.fitQuery(state), "--data-binary", `@${state.file.name}`);
 }
 
-/** Without a target, /fit refuses and lists the columns, as the server reads them. */
-async function readColumns() {
-  const signal = nextUpload();
+/** Run `work` in place of any other. A problem that it throws is blamed on the file. */
+async function run(task, work) {
   clearComplaints($("fit-form"));
-  columns = null;
-  const ask = (body) => upload(body, options.readingOptions(), "Reading the columns…", signal);
-  let reply =
-    file.size > HEAD_BYTES ? await ask(await firstLines()).catch((problem) => problem) : {};
-  if (reply.code !== "missing_target") reply = await ask(file).catch((problem) => problem);
-  if (reply.code === "cancelled") return;
-  if (reply.code === "missing_target") columns = reply.columns;
-  else if (reply.model_id)
-    onFitted(reply); // The file was a whole request, with X and y.
-  else complain(options.optionField(reply.option) ?? $("file-field"), reply);
-  options.offerColumns(columns ?? []);
-  refreshCurl();
-}
-
-/** Enough of a text file for its columns. The server refuses a piece of any other kind. */
-async function firstLines() {
-  const head = await file
-    .slice(0, HEAD_BYTES)
-    .arrayBuffer()
-    .catch(() => []);
-  const bytes = new Uint8Array(head);
-  const end = bytes.lastIndexOf(0x0a) + 1;
-  return file.slice(0, bytes[end] === 0 ? end + 1 : end); // In UTF-16 a newline has two bytes.
-}
-
-async function fit() {
-  clearComplaints($("fit-form"));
-  const query = options.chosenOptions();
-  if (!file) return complain($("file-field"), { detail: "Choose a file, or try an example." });
-  if (query.features?.length === 0) {
-    return complain(options.optionField("features"), { detail: "Tick at least one column." });
-  }
   try {
-    onFitted(await upload(file, query, "Fitting…", nextUpload()));
+    await uploader.run(task, work);
   } catch (problem) {
-    complain(options.optionField(blamed(problem, query)) ?? $("fit-field"), problem);
-    if (problem.option === "formula" && "position" in problem) options.pointAt(problem.position);
+    complain(fieldOf(problem.option) ?? $("file-field"), problem);
+  }
+}
+
+function takeFile(file) {
+  form.chooseFile(state, file);
+  run(READING_FILE, readFile);
+}
+
+function tryExample(example) {
+  if (uploader.task === FITTING && state.file === example.file) return;
+  form.chooseExample(state, example);
+  run(FITTING, fit);
+}
+
+function refreshColumns() {
+  if (state.file && form.needsReading(state) && uploader.task !== FITTING) {
+    run(READING_FILE, readFile);
+  }
+}
+
+/** Learn a table's columns. Gives false if the file was no table, and has made a model instead. */
+async function readFile(upload) {
+  const { file } = state;
+  const query = form.readingQuery(state);
+  const isExport = await isExportedModel(file);
+  const reply = isExport
+    ? await call("POST", "models", { body: file, ...upload })
+    : await askForColumns(file, { query, ...upload });
+  const isTable = !reply.model_id;
+  form.setColumns(state, isTable ? reply.columns : [], query);
+  if (isExport) state.importedAs = titleOf(reply);
+  draw();
+  if (!isTable) onModel(reply);
+  return isTable;
+}
+
+/**
+ * Without a target, /fit refuses and lists the columns, as the server reads them.
+ * A file that is a whole request, with X and y, gets its model instead.
+ */
+async function askForColumns(file, options) {
+  const ask = (body) => call("POST", "fit", { body, ...options }).catch((problem) => problem);
+  let reply = file.size > HEAD_BYTES ? await ask(await firstLines(file)) : {};
+  if (reply.code !== "missing_target") reply = await ask(file);
+  if (reply.code !== "missing_target" && !reply.model_id) throw reply;
+  return reply;
+}
+
+async function fit(upload) {
+  if (!state.file) throw { detail: "Choose a file, or try an example." };
+  if (state.importedAs) throw { detail: "This file is a model already. Choose a table to fit." };
+  if (form.needsReading(state) && !(await readFile(upload))) return;
+  checkColumns();
+  const query = form.fitQuery(state);
+  try {
+    const model = await call("POST", "fit", { query, body: state.file, ...upload });
+    form.noteLeftOut(state, query, model);
+    onModel(model);
+  } catch (problem) {
+    complain(fieldOf(blamedOption(problem, query)) ?? $("fit-field"), problem);
+    if (problem.option === "formula" && "position" in problem) pointAt(problem.position);
+  }
+}
+
+function checkColumns() {
+  if (!state.columns.length || form.isReplacedByFormula(state, "features")) return;
+  if (!form.textOf(state, "target")) {
+    throw { option: "target", detail: "Choose the column to predict." };
+  }
+  if (!form.tickedColumns(state, "features").length) {
+    throw { option: "features", detail: "Tick at least one column." };
   }
 }
 
 /** The option that a problem is about, if any. */
-function blamed({ code, option, column }, query) {
-  if (option || !column)
-    return option ?? (code === "missing_target" ? "target" : undefined);
-  const roles = ["target", "weight_column", "order_by", "cluster"];
-  const role = roles.find((name) => query[name] === column);
-  return role ?? (query.formula ? "formula" : columns && "features");
-}
-
-async function upload(body, query, then, signal) {
-  const onProgress = (share) => {
-    if (share < 1) $("progress").value = share;
-    else $("progress").removeAttribute("value");
-    $("status").textContent = share < 1 ? `Uploading: ${Math.floor(100 * share)}%` : then;
-  };
-  showBusy(++uploads);
-  onProgress(0);
-  try {
-    return await call("POST", "fit", { query, body, onProgress, signal });
-  } finally {
-    showBusy(--uploads);
-  }
-}
-
-function showBusy(busy) {
-  $("progress").hidden = $("cancel").hidden = $("status").hidden = !busy;
-  $("fit").setAttribute("aria-disabled", Boolean(busy)); // `disabled` would drop the focus.
-}
-
-function refreshCurl() {
-  if (file)
-    showCurl($("fit-curl"), "fit", options.chosenOptions(), "--data-binary", `@${file.name}`);
+function blamedOption({ code, option, column }, query) {
+  if (option) return option;
+  if (code === "missing_target") return "target";
+  if (!column) return null;
+  const role = form.ROLES.find((name) => query[name] === column);
+  if (role) return role;
+  if (query.formula) return "formula";
+  return state.columns.length ? "features" : null;
 }

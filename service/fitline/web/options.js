@@ -1,9 +1,17 @@
-// The options of a fit. Their types, defaults and help come from the OpenAPI document.
+// The options of a fit, drawn from the form's state. The controls hold nothing of their own.
 
 import { $, element, field } from "./dom.js";
+import { foldedGroup, grid, offer, optionField, queryParameters } from "./fields.js";
+import {
+  isReplacedByFormula,
+  offeredColumns,
+  READING,
+  ROLES,
+  textOf,
+  tickedColumns,
+} from "./state.js";
 
 const FIRST = ["target", "features", "formula", "degree", "test_size", "name"];
-const READING = ["header", "separator", "decimal", "day_first", "encoding", "skip_rows", "sheet"];
 const GROUPS = {
   "Validation and standard errors": [
     "order_by",
@@ -25,110 +33,113 @@ const GROUPS = {
     "target_cost",
     "init",
   ],
-  "Reading the file": [...READING, "na_values", "level_case"],
+  "Reading the file": READING,
 };
-const ONE_COLUMN = ["target", "weight_column", "order_by", "cluster"];
-const SOME_COLUMNS = ["features", "exclude", "categorical"];
-const SAID_BY_FORMULA = ["target", "features", "degree", "interactions"];
+const WIDE = ["target", "features", "categorical", "formula", "name"];
+const TICKED = ["features", "categorical"];
 
 const fields = new Map();
+const groups = []; // Each has the `names` of its options, and a `badge` that counts those set.
+let drawnColumns;
+
 const control = (name) => $(`option-${name}`);
-const boxes = (name) => [...control(name).querySelectorAll("input:enabled")];
-const isReplaced = (name) => SAID_BY_FORMULA.includes(name) && valueOf("formula") !== "";
-const isUsualFeature = (box) => box.value !== control("cluster").value;
 
-export const optionField = (name) => fields.get(name);
-export const changesColumns = (input) => READING.some((name) => control(name) === input);
+/** The features' ticks stand for `exclude` too. */
+export const fieldOf = (name) => fields.get(name === "exclude" ? "features" : name);
 
-/** An option that is not placed above lands in the last group. */
+/** Build the empty fields. An option that is not placed above lands in the last group. */
 export function buildOptions(spec) {
-  for (const parameter of spec.paths["/fit"].post.parameters) {
-    if (parameter.in === "query") fields.set(parameter.name, build(parameter));
+  for (const parameter of queryParameters(spec, "/fit")) {
+    if (parameter.name === "exclude") continue;
+    const made = build(parameter);
+    made.classList.toggle("wide", WIDE.includes(parameter.name));
+    fields.set(parameter.name, made);
   }
   const placed = [...FIRST, ...Object.values(GROUPS).flat()];
   const rest = [...fields.keys()].filter((name) => !placed.includes(name));
-  const grid = (names) =>
-    element("div", { className: "fields" }, ...names.flatMap((name) => fields.get(name) ?? []));
-  const groups = Object.entries({ ...GROUPS, "More options": rest }).map(([title, names]) =>
-    element("details", {}, element("summary", {}, title), grid(names)),
-  );
-  $("options").append(grid(FIRST), ...groups);
-  control("formula").placeholder = "y ~ a + log(b) + c*d";
-  for (const name of ["target", "weight_column", "formula"]) {
-    control(name).addEventListener("input", disableUnused);
+  $("options").append(grid(FIRST.map(fieldOf)));
+  for (const [title, names] of Object.entries({ ...GROUPS, "More options": rest })) {
+    const group = foldedGroup(title, names.map(fieldOf));
+    const badge = element("span", { className: "badge" });
+    group.querySelector("summary").append(badge);
+    groups.push({ names, badge });
+    $("options").append(group);
   }
-  control("cluster").addEventListener("input", untickCluster);
-  offerColumns([]);
 }
 
-function build({ name, description, schema }) {
+function build(parameter) {
+  const { name, description } = parameter;
   const id = `option-${name}`;
-  if (SOME_COLUMNS.includes(name)) {
-    const parts = [
-      element("legend", {}, name),
-      element("div", { id, className: "columns" }),
-      element("p", { className: "hint" }, description),
-    ];
-    return element("fieldset", { className: "field wide" }, ...parts);
-  }
-  const kinds = schema.anyOf ?? [schema];
-  if (kinds.some((kind) => kind.type === "array")) {
-    // Lines, as a value such as -99,9 may hold any other separator.
-    const lines = element("textarea", { id, rows: 2, spellcheck: false });
-    return field(name, lines, `${description} One on each line.`);
-  }
-  const choices = kinds.flatMap((kind) =>
-    kind.type === "boolean" ? [true, false] : (kind.enum ?? []),
+  if (ROLES.includes(name)) return field(name, element("select", { id, name }), description);
+  if (name === "formula") return field(name, formulaBox(id), description);
+  if (!TICKED.includes(name)) return optionField(parameter, id);
+  return element(
+    "fieldset",
+    { className: "field" },
+    element("legend", {}, name),
+    element("div", { id, className: "columns" }),
+    element("p", { className: "hint" }, description),
   );
-  const usual = String(schema["x-default"] ?? "");
-  let input = element("input", { id, placeholder: usual, autocomplete: "off", spellcheck: false });
-  if (choices.length || ONE_COLUMN.includes(name)) {
-    const others = choices.map(String).filter((choice) => choice !== usual);
-    const items = others.map((choice) => new Option(choice, choice));
-    input = element("select", { id }, new Option(usual || "(not set)", ""), ...items);
-  }
-  const made = field(name, input, description.replace(/ Default: .*$/, "")); // The input shows it.
-  made.classList.toggle("wide", ["target", "formula", "name"].includes(name));
-  return made;
 }
 
-export function offerColumns(names) {
-  for (const name of ONE_COLUMN) {
-    const select = control(name);
-    const kept = names.includes(select.value) ? select.value : null;
-    const items = names.map((column) => new Option(column, column));
-    select.replaceChildren(new Option("(not set)", ""), ...items);
-    select.value = kept ?? (name === "target" ? (names.at(-1) ?? "") : "");
-  }
-  for (const name of SOME_COLUMNS) {
-    const box = (value) =>
-      element("input", { type: "checkbox", value, defaultChecked: name === "features" });
-    control(name).replaceChildren(
-      ...names.map((column) => element("label", {}, box(column), column)),
-    );
-  }
-  for (const name of [...ONE_COLUMN, ...SOME_COLUMNS]) fields.get(name).hidden = !names.length;
-  untickCluster();
-  disableUnused();
+/** It grows to show a long formula, but Enter fits, as in any other field. */
+function formulaBox(id) {
+  const placeholder = "y ~ a + log(b) + c*d";
+  const box = element("textarea", { id, name: "formula", placeholder, spellcheck: false });
+  box.setAttribute("autocapitalize", "off");
+  box.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    box.form.requestSubmit();
+  };
+  return box;
 }
 
-/** The cluster is no feature unless it is ticked again. The one before it is one once more. */
-function untickCluster() {
-  for (const box of control("features").querySelectorAll("input")) {
-    if (box.defaultChecked !== isUsualFeature(box)) {
-      box.checked = box.defaultChecked = isUsualFeature(box);
-    }
+export function drawOptions(state) {
+  if (state.columns !== drawnColumns) drawColumns(state.columns);
+  for (const name of fields.keys()) {
+    if (TICKED.includes(name)) drawTicks(state, name);
+    else drawText(state, name);
+  }
+  for (const { names, badge } of groups) {
+    const count = names.filter((name) => isSet(state, name)).length;
+    badge.textContent = `${count} set`;
+    badge.hidden = count === 0;
   }
 }
 
-/** Grey out what a formula stands in for, and hide the columns that have another role. */
-function disableUnused() {
-  for (const name of SAID_BY_FORMULA) {
-    (SOME_COLUMNS.includes(name) ? fields.get(name) : control(name)).disabled = isReplaced(name);
+function isSet(state, name) {
+  const value = TICKED.includes(name) ? tickedColumns(state, name) : textOf(state, name);
+  return value.length > 0;
+}
+
+/** These controls are made anew only for other columns, as that takes the focus from them. */
+function drawColumns(columns) {
+  drawnColumns = columns;
+  for (const name of ROLES) offer(control(name), columns);
+  for (const name of TICKED) {
+    control(name).replaceChildren(...columns.map((column) => tickBox(name, column)));
   }
-  const taken = Object.values(chosenOptions(["target", "weight_column"]));
-  for (const box of $("options").querySelectorAll(".columns input")) {
-    box.disabled = box.parentElement.hidden = taken.includes(box.value);
+  for (const name of [...ROLES, ...TICKED]) fields.get(name).hidden = !columns.length;
+}
+
+function tickBox(name, column) {
+  return element("label", {}, element("input", { type: "checkbox", name, value: column }), column);
+}
+
+function drawText(state, name) {
+  const [input, text] = [control(name), textOf(state, name)];
+  if (input.value !== text) input.value = text; // Setting it moves the caret.
+  input.disabled = isReplacedByFormula(state, name);
+}
+
+function drawTicks(state, name) {
+  const offered = new Set(offeredColumns(state, name));
+  const ticked = new Set(tickedColumns(state, name));
+  fields.get(name).disabled = isReplacedByFormula(state, name);
+  for (const box of control(name).querySelectorAll("input")) {
+    box.checked = ticked.has(box.value);
+    box.parentElement.hidden = !offered.has(box.value);
   }
 }
 
@@ -139,38 +150,4 @@ export function pointAt(position) {
   const start = input.value.length - [...sent].slice(position).join("").length;
   const [word] = input.value.slice(start).match(/^(`[^`]*`|[\p{L}\p{N}_.]+|.?)/u);
   input.setSelectionRange(start, start + word.length);
-}
-
-/** Options that `values` lacks go back to their defaults. */
-export function setOptions(values) {
-  for (const name of fields.keys()) {
-    if (!SOME_COLUMNS.includes(name)) control(name).value = values[name] ?? "";
-    if (name in values) control(name).closest("details")?.setAttribute("open", "");
-  }
-  untickCluster();
-  disableUnused();
-}
-
-/** Only those that differ from the defaults, as typed: the server is the one that checks them. */
-export function chosenOptions(names = [...fields.keys()]) {
-  const used = names.filter((name) => !isReplaced(name));
-  return Object.fromEntries(
-    used.map((name) => [name, valueOf(name)]).filter(([, value]) => value),
-  );
-}
-
-export const readingOptions = () => chosenOptions(READING);
-
-function valueOf(name) {
-  const input = control(name);
-  if (input.matches("textarea")) {
-    const lines = input.value.split("\n").filter((line) => line.trim());
-    return lines.length ? lines : null;
-  }
-  if (!SOME_COLUMNS.includes(name))
-    return input.matches("input") ? input.value.trim() : input.value;
-  if (boxes(name).every((box) => box.checked === box.defaultChecked)) return null;
-  return boxes(name)
-    .filter((box) => box.checked)
-    .map((box) => box.value);
 }

@@ -1,12 +1,15 @@
 // Puts the page together. The address's fragment names the open model.
 
 import { call, hasKey, latest, setKey } from "./api.js";
-import { $, clearComplaints, complain } from "./dom.js";
-import { resumeFitting, startFitting } from "./fit.js";
+import { showBatch, startBatch } from "./batch.js";
+import { $ } from "./dom.js";
+import { editFormula, resumeFitting, startFitting } from "./fit.js";
+import { linkTo } from "./models.js";
 import { showPlots } from "./plots.js";
 import { showPredictor } from "./predict.js";
+import { clearComplaints, complain } from "./problems.js";
 import { showReport } from "./report.js";
-import { linkTo, listModels, markOpenModel } from "./stored.js";
+import { listModels, markOpenModel } from "./stored.js";
 
 const KEY = `fitline key for ${location.pathname}`;
 const nextModel = latest();
@@ -19,6 +22,8 @@ function show(model) {
   showReport(model);
   showPlots(model);
   showPredictor(model);
+  showBatch(model);
+  $("edit-formula").onclick = () => editFormula(model.formula);
   $("model-title").focus();
 }
 
@@ -53,6 +58,13 @@ function askForKey(detail) {
   complain($("key-field"), { detail });
 }
 
+/** A quick server has answered the first click by the second, which would do the work again. */
+function ignoreDoubleClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 $("key-toggle").onclick = () => showKeyForm($("key-form").hidden);
 $("key-form").onsubmit = (event) => {
   event.preventDefault();
@@ -71,10 +83,17 @@ addEventListener("unauthorized", () =>
   askForKey(hasKey() ? "The server does not accept this key." : "This server needs an API key."),
 );
 addEventListener("hashchange", openLinked);
+addEventListener("click", ignoreDoubleClick, { capture: true });
+addEventListener("click", ({ target }) => {
+  // A link to the present address fires no hashchange, yet its model may have failed to open.
+  if (target.closest("a")?.href === location.href) openLinked();
+});
 
 setKey(($("key").value = sessionStorage.getItem(KEY) ?? ""));
 try {
-  startFitting(await call("GET", "openapi.json"), onFitted);
+  const spec = await call("GET", "openapi.json");
+  startFitting(spec, onFitted);
+  startBatch(spec);
 } catch (problem) {
   complain($("fit-field"), problem);
 }

@@ -1,6 +1,6 @@
 // A model's plots. They are fetched, not linked, because an <img> cannot send the API key.
 
-import { call, latest, modelPath } from "./api.js";
+import { fetchFile, latest, modelPath } from "./api.js";
 import { $, element } from "./dom.js";
 
 const TITLES = {
@@ -34,7 +34,7 @@ async function draw(model, { plot, node, next }) {
   try {
     // In SVG the browser draws the names, so the server needs no font for them.
     const path = `${modelPath(model)}/plots/${plot}.svg`;
-    const src = URL.createObjectURL(await call("GET", path, { query, raw: true, signal: next() }));
+    const src = URL.createObjectURL(await fetchFile(path, { query, signal: next() }));
     node.replaceChildren(element("img", { src, alt: TITLES[plot] }));
   } catch (problem) {
     if (problem.code !== "cancelled") node.firstChild.textContent = problem.detail;

@@ -2,24 +2,23 @@
 
 import { call, latest } from "./api.js";
 import { showCurl } from "./curl.js";
-import { $, clearComplaints, complain, element, field, figure } from "./dom.js";
-import { hasManyLevels } from "./report.js";
+import { $, element, field, figure, hint } from "./dom.js";
+import { hasManyLevels } from "./models.js";
+import { clearComplaints, complain } from "./problems.js";
 
 const nextPrediction = latest();
 
-// How to write a value of each kind of column, given the number that the model holds for it.
+// How to write a number or a time of day, given the number that the model holds for it.
 const SPELLING = {
   number: (value) => String(Number(value.toPrecision(6))),
-  date: (days) => new Date(days * 86_400_000).toJSON()?.slice(0, 10) ?? "",
-  moment: (days) => new Date(Math.round(days * 1440) * 60_000).toJSON()?.slice(0, 16) ?? "",
   time: (hours) => `${Math.floor(hours)}:${String(Math.floor((hours % 1) * 60)).padStart(2, "0")}`,
 };
-const INPUT_TYPES = { date: "date", moment: "datetime-local" };
+const SECONDS_IN_A_DAY = 86_400;
 
 export function showPredictor(model) {
   const form = $("predict-form");
   const fields = new Map(
-    model.columns.map((column, at) => [column.name, input(model, column, `input-${at}`)]),
+    model.columns.map((column, at) => [column.name, input(column, `input-${at}`)]),
   );
   const request = () =>
     JSON.stringify({
@@ -54,8 +53,8 @@ export function showPredictor(model) {
   };
 }
 
-function input(model, column, id) {
-  const { name, unit, low, high, levels } = column;
+function input(column, id) {
+  const { name, kind, unit, low, high, levels } = column;
   if (hasManyLevels(column)) {
     const control = element("input", { id, value: levels[0], autocomplete: "off" });
     return field(name, control, `One of ${figure(levels.length)} levels`);
@@ -66,8 +65,8 @@ function input(model, column, id) {
       element("select", { id }, ...levels.map((level) => new Option(level, level))),
     );
   }
-  const kind = needsTimeOfDay(model, column) ? "moment" : column.kind;
-  const control = element("input", { id, type: INPUT_TYPES[kind] ?? "text", autocomplete: "off" });
+  if (kind === "date") return dateInput(column, id);
+  const control = element("input", { id, autocomplete: "off" });
   if (low === null) return field(name, control);
   const spell = SPELLING[kind];
   control.value = spell(low / 2 + high / 2);
@@ -75,8 +74,23 @@ function input(model, column, id) {
   return field(name, control, `Trained on ${spell(low)} to ${spell(high)}${measure}`);
 }
 
-function needsTimeOfDay({ formula }, { kind, low, high }) {
-  return kind === "date" && (formula.includes("hour(") || low % 1 !== 0 || high % 1 !== 0);
+/** Every date takes a time: a range from midnight to midnight may have other hours within it. */
+function dateInput({ name, low, high }, id) {
+  const control = element("input", { id, type: "datetime-local" });
+  if (low === null) return field(name, control, "In UTC");
+  const ends = [low, high].map((days) => Math.round(days * SECONDS_IN_A_DAY));
+  // The coarsest of a day, a minute and a second in which both ends can be written.
+  const step = [SECONDS_IN_A_DAY, 60, 1].find((size) => ends.every((end) => end % size === 0));
+  const middle = Math.floor((ends[0] + ends[1]) / 2 / step) * step;
+  const iso = (seconds) => new Date(1000 * seconds).toJSON()?.slice(0, 19) ?? "";
+  control.step = Math.min(step, 60);
+  control.value = iso(middle);
+  const [first, last] = ends.map((end) =>
+    iso(end)
+      .replace(/T00:00:00$|:00$/, "")
+      .replace("T", " "),
+  );
+  return field(name, control, `Trained on ${first} to ${last}, in UTC`);
 }
 
 /** A number goes as one: as text it would be read with the decimal mark of the model's file. */
@@ -95,5 +109,5 @@ function showPrediction({ target, inference }, { predictions: [value], lower, up
   if (!lower) return;
   const range = `${answer(lower[0])} to ${answer(upper[0])}`;
   const note = `${figure(100 * inference.confidence)}% interval: ${range}`;
-  $("prediction").append(element("span", { className: "hint" }, note));
+  $("prediction").append(hint(note));
 }

@@ -1,13 +1,12 @@
-// A model's equation, metrics, warnings, coefficients and exports.
+// A model's equation, metrics, warnings, effects, coefficients and exports.
 
-import { call, modelPath } from "./api.js";
-import { $, button, clearComplaints, complain, download, element, figure, table } from "./dom.js";
+import { fetchFile, modelPath } from "./api.js";
+import { $, button, download, element, figure, showFirst } from "./dom.js";
+import { hasManyLevels, PARTS, titleOf } from "./models.js";
+import { clearComplaints, complain } from "./problems.js";
+import { showTable } from "./tables.js";
 
-const PARTS = { train: "Training", test: "Held out", cv: "Cross-validated" };
-const MOST_LEVELS = 1000; // The terms of a larger category are counted, not listed.
-
-export const hasManyLevels = ({ levels }) => levels?.length > MOST_LEVELS;
-export const titleOf = ({ name, version, model_id }) => (name ? `${name}@${version}` : model_id);
+const TERMS_AT_FIRST = 20;
 
 export function showReport(model) {
   const { converged, iterations, optimizer } = model.training;
@@ -15,13 +14,12 @@ export function showReport(model) {
   $("model-title").textContent = titleOf(model);
   $("training").textContent = `${converged ? "Converged in" : "Not converged after"} ${steps}`;
   $("training").classList.toggle("warning", !converged);
-  const terms = model.equation.split(/(?= [+-] )/); // Lines break between terms.
-  $("equation").replaceChildren(...terms.map((term) => element("span", {}, term)));
+  showEquation(model);
   $("warnings").replaceChildren(
     ...model.warnings.map(({ message }) => element("li", { className: "warning" }, message)),
   );
-  $("metrics").replaceChildren(metrics(model));
-  $("coefficients").replaceChildren(coefficients(model));
+  showMetrics(model);
+  showCoefficients(model);
   $("metrics-note").textContent = metricsNote(model);
   $("inference-note").textContent = coefficientsNote(model);
   showEffects(model);
@@ -31,13 +29,22 @@ export function showReport(model) {
   );
 }
 
-function metrics(model) {
+function showEquation({ equation, equation_note }) {
+  const terms = equation.split(/(?= [+-] )/); // Lines break between terms.
+  const place = element("span");
+  $("equation").replaceChildren(place);
+  const draw = (term) => element("span", { className: "term" }, term);
+  showFirst(TERMS_AT_FIRST, terms, { place, foot: $("equation"), draw, noun: "terms" });
+  $("equation-note").textContent = equation_note ?? "";
+}
+
+function showMetrics(model) {
   const rows = Object.entries(PARTS).flatMap(([part, title]) => {
     const scores = model.metrics[part];
     if (!scores) return [];
     return [[title, ...["rows", "r2", "rmse", "mae", "mse"].map((key) => figure(scores[key]))]];
   });
-  return table(["Scored on", "Rows", "R²", "RMSE", "MAE", "MSE"], rows);
+  showTable($("metrics"), ["Scored on", "Rows", "R²", "RMSE", "MAE", "MSE"], rows);
 }
 
 function metricsNote({ metrics, training: { options } }) {
@@ -71,18 +78,26 @@ function kindOfErrors({ inference: { std_errors, clusters }, training }) {
   return std_errors === "robust" ? "robust (HC3)" : "classical";
 }
 
-/** Where each effect is a single term, the coefficients say as much. */
-function showEffects({ effects, terms }) {
-  const rows = (effects ?? []).map(({ name, importance, p_value }) => [
+/** The reply has the most important first. A model that 0.1.0 fitted has none. */
+function showEffects({ effects }) {
+  $("effects-card").hidden = !effects?.length;
+  if (!effects?.length) return;
+  const largest = effects[0].importance || 1;
+  const rows = effects.map(({ name, importance, p_value }) => [
     name,
-    figure(importance),
+    withBar(figure(importance), importance / largest),
     figure(p_value, 2),
   ]);
-  $("effects-card").hidden = [0, terms.length].includes(rows.length);
-  $("effects").replaceChildren(table(["Effect", "Importance", "Joint p"], rows));
+  showTable($("effects"), ["Effect", "Importance", "Joint p"], rows, "effects");
 }
 
-function coefficients({ terms, coefficients, intercept, inference, training, columns }) {
+function withBar(text, share) {
+  const bar = element("span", { className: "bar" });
+  bar.style.setProperty("--share", share);
+  return element("span", { className: "with-bar" }, bar, text);
+}
+
+function showCoefficients({ terms, coefficients, intercept, inference, training, columns }) {
   const row = (name, value, estimate) => {
     if (!inference) return [name, figure(value, 6)];
     const { std_error, t, p_value, lower, upper } = estimate;
@@ -102,13 +117,13 @@ function coefficients({ terms, coefficients, intercept, inference, training, col
   const more = inference
     ? ["Std. error", "t", "p", `${figure(100 * inference.confidence)}% interval`]
     : [];
-  return table(["Term", "Coefficient", ...more], rows);
+  showTable($("coefficients"), ["Term", "Coefficient", ...more], rows, "terms");
 }
 
 async function save(model, kind) {
   clearComplaints($("export-field"));
   try {
-    const file = await call("GET", `${modelPath(model)}/export.${kind}`, { raw: true });
+    const file = await fetchFile(`${modelPath(model)}/export.${kind}`);
     download(file, `${titleOf(model)}.${kind}`);
   } catch (problem) {
     complain($("export-field"), problem);

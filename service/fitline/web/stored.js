@@ -1,12 +1,11 @@
 // The list of stored models.
 
 import { call, latest, modelPath } from "./api.js";
-import { $, button, clearComplaints, complain, element, figure } from "./dom.js";
-import { titleOf } from "./report.js";
+import { $, button, element, figure, hint } from "./dom.js";
+import { bestScores, createdAt, linkTo, titleOf } from "./models.js";
+import { clearComplaints, complain } from "./problems.js";
 
 const nextListing = latest();
-
-export const linkTo = (model) => `#${encodeURIComponent(model.model_id)}`;
 
 /** The first page, or with `cursor` one more. */
 export async function listModels(cursor = null) {
@@ -35,16 +34,9 @@ export function markOpenModel() {
 }
 
 function item(model) {
-  const { r2 } = model.metrics.test ?? model.metrics.train;
-  const when = new Date(model.created_at).toLocaleString([], {
-    dateStyle: "short",
-    timeStyle: "short",
-  });
-  const note = element(
-    "span",
-    { className: "hint" },
-    `${model.target} · R² ${figure(r2, 3)} · ${when}`,
-  );
+  const { part, r2 } = bestScores(model);
+  const score = `R² ${figure(r2, 3)} (${part.toLowerCase()})`;
+  const note = hint(`${model.target} · ${score} · ${createdAt(model)}`);
   const link = element("a", { href: linkTo(model) }, element("strong", {}, titleOf(model)), note);
   const label = { ariaLabel: `Delete ${titleOf(model)}` };
   return element(

@@ -1,0 +1,26 @@
+// Tables of figures. None hides a row or a digit without saying so.
+
+import { element, showFirst } from "./dom.js";
+
+const ROWS_AT_FIRST = 30;
+const MOST_COLUMNS_ON_A_PHONE = 3;
+
+/** Fill `place` with a table. The first cell of a row names it; `noun` says what the rows are. */
+export function showTable(place, headings, rows, noun = "rows") {
+  const head = headings.map((text) => element("th", { scope: "col" }, text));
+  const body = element("tbody");
+  const table = element("table", {}, element("thead", {}, element("tr", {}, ...head)), body);
+  table.classList.toggle("many-columns", headings.length > MOST_COLUMNS_ON_A_PHONE);
+  place.replaceChildren(table);
+  const draw = (cells) => tableRow(headings, cells);
+  showFirst(ROWS_AT_FIRST, rows, { place: body, foot: place, draw, noun });
+}
+
+function tableRow(headings, [name, ...contents]) {
+  const cells = contents.map((content, at) => {
+    const cell = element("td", {}, content);
+    cell.dataset.heading = headings[at + 1];
+    return cell;
+  });
+  return element("tr", {}, element("th", { scope: "row" }, name), ...cells);
+}
