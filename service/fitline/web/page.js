@@ -10,6 +10,7 @@ import { showPredictor } from "./predict.js";
 import { clearComplaints, complain } from "./problems.js";
 import { showReport } from "./report.js";
 import { listModels, markOpenModel } from "./stored.js";
+import { listVersions, showVersions } from "./versions.js";
 
 const KEY = `fitline key for ${location.pathname}`;
 const nextModel = latest();
@@ -18,6 +19,7 @@ function show(model) {
   $("model").hidden = !model;
   $("welcome").hidden = Boolean(model);
   markOpenModel();
+  showVersions(model);
   if (!model) return;
   showReport(model);
   showPlots(model);
@@ -82,6 +84,10 @@ $("key-form").onsubmit = (event) => {
 addEventListener("unauthorized", () =>
   askForKey(hasKey() ? "The server does not accept this key." : "This server needs an API key."),
 );
+addEventListener("modelschanged", () => {
+  listModels();
+  listVersions();
+});
 addEventListener("hashchange", openLinked);
 addEventListener("click", ignoreDoubleClick, { capture: true });
 addEventListener("click", ({ target }) => {

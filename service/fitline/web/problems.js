@@ -8,6 +8,9 @@ const A_TABLE = "Choose a table: CSV, TSV, JSON, Parquet, Arrow or Excel.";
 function plainWords({ code, detail }) {
   const sentences = detail.replace(/^The body\b/, "The file").split(/(?<=\.) /);
   if (code === "empty_body" || code === "unsupported_format") return `${sentences[0]} ${A_TABLE}`;
+  if (code === "model_has_alias") {
+    return `${sentences[0]} Promote another version, or remove the alias, under “Versions”.`;
+  }
   if (code === "bad_encoding") {
     return "The file cannot be read as a table. If it is text, give its encoding under “Reading the file”.";
   }

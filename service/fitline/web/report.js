@@ -88,7 +88,7 @@ function showEffects({ effects }) {
     withBar(figure(importance), importance / largest),
     figure(p_value, 2),
   ]);
-  showTable($("effects"), ["Effect", "Importance", "Joint p"], rows, "effects");
+  showTable($("effects"), ["Effect", "Importance", "Joint p"], rows, { noun: "effects" });
 }
 
 function withBar(text, share) {
@@ -117,7 +117,7 @@ function showCoefficients({ terms, coefficients, intercept, inference, training,
   const more = inference
     ? ["Std. error", "t", "p", `${figure(100 * inference.confidence)}% interval`]
     : [];
-  showTable($("coefficients"), ["Term", "Coefficient", ...more], rows, "terms");
+  showTable($("coefficients"), ["Term", "Coefficient", ...more], rows, { noun: "terms" });
 }
 
 async function save(model, kind) {

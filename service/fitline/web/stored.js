@@ -2,7 +2,7 @@
 
 import { call, latest, modelPath } from "./api.js";
 import { $, button, element, figure, hint } from "./dom.js";
-import { bestScores, createdAt, linkTo, titleOf } from "./models.js";
+import { aliasBadges, bestScores, createdAt, linkTo, titleOf } from "./models.js";
 import { clearComplaints, complain } from "./problems.js";
 
 const nextListing = latest();
@@ -37,7 +37,9 @@ function item(model) {
   const { part, r2 } = bestScores(model);
   const score = `R² ${figure(r2, 3)} (${part.toLowerCase()})`;
   const note = hint(`${model.target} · ${score} · ${createdAt(model)}`);
-  const link = element("a", { href: linkTo(model) }, element("strong", {}, titleOf(model)), note);
+  const title = element("span", { className: "row" }, element("strong", {}, titleOf(model)));
+  title.append(...aliasBadges(model.aliases));
+  const link = element("a", { href: linkTo(model) }, title, note);
   const label = { ariaLabel: `Delete ${titleOf(model)}` };
   return element(
     "li",
@@ -57,5 +59,5 @@ async function remove(model) {
   }
   if (location.hash === linkTo(model)) location.replace("#");
   $("stored-title").focus(); // The button that had the focus is about to go.
-  listModels();
+  dispatchEvent(new Event("modelschanged"));
 }

@@ -2,18 +2,17 @@
 
 import { element, showFirst } from "./dom.js";
 
-const ROWS_AT_FIRST = 30;
 const MOST_COLUMNS_ON_A_PHONE = 3;
 
 /** Fill `place` with a table. The first cell of a row names it; `noun` says what the rows are. */
-export function showTable(place, headings, rows, noun = "rows") {
+export function showTable(place, headings, rows, { noun = "rows", atFirst = 30 } = {}) {
   const head = headings.map((text) => element("th", { scope: "col" }, text));
   const body = element("tbody");
   const table = element("table", {}, element("thead", {}, element("tr", {}, ...head)), body);
   table.classList.toggle("many-columns", headings.length > MOST_COLUMNS_ON_A_PHONE);
   place.replaceChildren(table);
   const draw = (cells) => tableRow(headings, cells);
-  showFirst(ROWS_AT_FIRST, rows, { place: body, foot: place, draw, noun });
+  showFirst(atFirst, rows, { place: body, foot: place, draw, noun });
 }
 
 function tableRow(headings, [name, ...contents]) {

@@ -1,0 +1,47 @@
+// The coefficients of two versions side by side.
+
+import { call, latest } from "./api.js";
+import { $, element, figure } from "./dom.js";
+import { complain } from "./problems.js";
+import { showTable } from "./tables.js";
+
+const nextComparison = latest();
+
+/** Offer to compare `model` with another version, if there is one. It is fetched when asked for. */
+export function offerComparison(model, version) {
+  const fold = $("comparison");
+  fold.hidden = !version;
+  fold.querySelector("summary").textContent = `Coefficients beside those of version ${version}`;
+  fold.ontoggle = () => {
+    const signal = nextComparison();
+    $("compared").replaceChildren();
+    if (version && fold.open) compare(model, version, signal);
+  };
+  fold.ontoggle();
+}
+
+async function compare(model, version, signal) {
+  const path = `models/${encodeURIComponent(model.name)}@${version}`;
+  try {
+    const other = await call("GET", path, { signal });
+    showPair(version < model.version ? [other, model] : [model, other]);
+  } catch (problem) {
+    complain($("compared"), problem);
+  }
+}
+
+function showPair(models) {
+  const coefficients = models.map(coefficientsByTerm);
+  const terms = new Set(coefficients.flatMap((each) => [...each.keys()]));
+  const row = (term) => [term, ...coefficients.map((each) => figure(each.get(term), 6))];
+  const headings = ["Term", ...models.map(({ version }) => `Version ${version}`)];
+  showTable($("compared"), headings, [...terms].map(row), { noun: "terms" });
+  for (const { version, formula } of models) {
+    $("compared").append(element("p", { className: "hint" }, `Version ${version}: ${formula}`));
+  }
+}
+
+function coefficientsByTerm({ intercept, terms, coefficients }) {
+  const slopes = terms.map((term, at) => [term, coefficients[at]]);
+  return new Map([["(intercept)", intercept], ...slopes]);
+}
