@@ -123,6 +123,7 @@ def test_reading_options_belong_to_their_file(page):
 
 
 def test_a_slow_click_on_fit_straight_after_typing_an_encoding(page, server):
+    page.set_viewport_size({"width": 1280, "height": 2400})  # No scrolling makes up for a move.
     choose(page, "a,y\n1,2\n2,4\n4,7\n", name="typed-encoding", encoding="utf-9")
     page.keyboard.press("Tab")
     expect(error_beside(page, "encoding")).to_be_visible()  # The button moves up when this goes.
