@@ -91,6 +91,21 @@ def test_models_lists_every_page_shows_and_deletes(server):
     assert newest.split()[:2] == [ids[-2], "cli-many@100"]
 
 
+def test_an_alias_is_set_used_listed_and_removed(server):
+    for slope in (1, 2):
+        server.fit(X=[1, 2, 3], y=[slope, 2 * slope, 3 * slope], name="cli-aliased")
+    live = "cli-aliased@live"
+    assert run_json(server, "alias", live, 2)["previous_version"] is None
+    assert run(server, "alias", live, 1)[0] == f"{live} is version 1. It was version 2.\n"
+    assert run(server, "alias", "cli-aliased")[0] == f"{live} is version 1.\n"
+    assert run_json(server, "models", live)["aliases"] == ["live"]
+    predicted = run_json(server, "predict", live, "-", stdin="x0\n10\n")
+    assert predicted["predictions"] == pytest.approx([10])
+    assert "'live'" in run(server, "models", "cli-aliased@1", "--delete", status=1)[1]
+    assert run(server, "alias", live, "--delete") == ("", "")
+    assert run_json(server, "alias", "cli-aliased") == {"aliases": []}
+
+
 def test_a_refusal_in_mid_upload_is_shown_with_status_1(server, tmp_path):
     (file := tmp_path / "large.csv").write_text("size,price\n" + "1.5,2.5\n" * 8_000_000)
     out, err = run(server, "fit", file, "--target", "prize", "--json", status=1)
@@ -105,8 +120,11 @@ def test_a_refusal_in_mid_upload_is_shown_with_status_1(server, tmp_path):
         (["fit", HOUSES.parent], "For the files in it"),
         (["fit", HOUSES, "--targt", "price"], "--target"),
         (["fit", "-", HOUSES], "cannot be read twice"),
-        (["models", "--url", "http://"], "--url must be"),
+        (["models", "--url", "http://"], "URL must be"),
         (["models", "--delete"], "which model"),
+        (["alias", "houses", "1"], "NAME@ALIAS VERSION"),
+        (["alias", "houses@production"], "NAME@ALIAS VERSION"),
+        (["alias", "houses@production", "1", "--delete"], "NAME@ALIAS VERSION"),
     ],
 )
 def test_wrong_usage_is_status_2(server, arguments, said):
@@ -121,12 +139,12 @@ def test_no_server_is_status_3(server):
 def test_a_failing_gateway_is_status_4(server):
     class Gateway(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_error(502)
+            self.send_error(500)
 
     with HTTPServer(("127.0.0.1", 0), Gateway) as gateway:
         threading.Thread(target=gateway.handle_request, daemon=True).start()
         url = f"127.0.0.1:{gateway.server_port}"
-        assert "502 Bad Gateway" in run(server, "models", "--url", url, status=4)[1]
+        assert "500 Internal Server Error" in run(server, "models", "--url", url, status=4)[1]
 
 
 def test_the_key_comes_from_a_flag_or_a_variable():

@@ -7,9 +7,10 @@ from typing import Any
 import click
 
 from fitline.api.queries import FitQuery
-from fitline.cli.client import Client, upload, with_client
+from fitline.cli.calling import print_json, with_client, with_progress
 from fitline.cli.flags import flags_of, given
 from fitline.cli.terminal import Exit, Stop
+from fitline.client import Client, Model
 
 
 @click.command()
@@ -27,7 +28,12 @@ from fitline.cli.terminal import Exit, Stop
 )
 @with_client
 def fit(
-    client: Client, files: tuple[str, ...], scheduler: str | None, workers: int | None, **flags: Any
+    client: Client,
+    as_json: bool,
+    files: tuple[str, ...],
+    scheduler: str | None,
+    workers: int | None,
+    **flags: Any,
 ) -> None:
     """Fit a model to files, and store it on the server.
 
@@ -38,20 +44,37 @@ def fit(
     if workers and scheduler != "local":
         raise Stop(Exit.USAGE, "--workers goes with --scheduler local.")
     if len(paths) == 1 and not scheduler:
-        try:
-            file = click.open_file(paths[0], "rb")
-        except OSError as error:
-            raise Stop(Exit.USAGE, f"Cannot read {paths[0]}: {error.strerror}.") from None
-        with file:
-            client.show("POST", "/fit", params=given(flags), **upload(file))
-        return
+        model = _fit_on_server(client, paths[0], given(flags))
+    else:
+        model = _fit_here(client, paths, given(flags), scheduler, workers)
+    if as_json:
+        print_json(model)
+    else:
+        click.echo(client.summary(model), nl=False)
+
+
+def _fit_on_server(client: Client, path: str, options: dict[str, Any]) -> Model:
+    try:
+        file = click.open_file(path, "rb")
+    except OSError as error:
+        raise Stop(Exit.USAGE, f"Cannot read {path}: {error.strerror}.") from None
+    with file, with_progress(file) as rows:
+        return client.fit(rows, **options)
+
+
+def _fit_here(
+    client: Client,
+    paths: list[str],
+    options: dict[str, Any],
+    scheduler: str | None,
+    workers: int | None,
+) -> Model:
     if streams := [path for path in paths if not os.path.isfile(path)]:
         raise Stop(Exit.USAGE, f"{streams[0]} cannot be read twice. Save it as a file first.")
-    with client.call("GET", "/models", params={"limit": 1}):
-        pass  # A wrong address or key should show before the work, not after it.
+    client.models(limit=1)  # A wrong address or key should show before the work, not after it.
     from fitline.cli.shards import fit_files
 
-    client.show("POST", "/models", content=fit_files(paths, given(flags), scheduler, workers))
+    return client.import_model(fit_files(paths, options, scheduler, workers))
 
 
 def _matches(pattern: str) -> list[str]:

@@ -1,21 +1,18 @@
 """`fitline predict`."""
 
 import sys
-from pathlib import Path
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 import click
 
 from fitline.api.queries import PredictQuery
-from fitline.cli.client import Client, upload, with_client
+from fitline.cli.calling import with_client, with_progress
 from fitline.cli.flags import flags_of, given
+from fitline.client import Client
 from fitline.outputs.text import printable
-
-_FORMATS = {
-    ".json": "application/json",
-    ".parquet": "application/vnd.apache.parquet",
-    ".arrow": "application/vnd.apache.arrow.file",
-}
 
 
 @click.command()
@@ -30,20 +27,30 @@ _FORMATS = {
 )
 @flags_of(PredictQuery, without={"model_id"})
 @with_client
-def predict(client: Client, model: str, file: IO[bytes], output: str, **flags: Any) -> None:
+def predict(
+    client: Client, as_json: bool, model: str, file: IO[bytes], output: str, **flags: Any
+) -> None:
     """Print a file as CSV with a column of predictions.
 
     MODEL is an id, a name, name@version or name@alias. FILE may be - for standard input.
     """
-    accept = _FORMATS.get(Path(output).suffix.lower(), "text/csv")
-    query = given(flags) | {"model_id": model}
-    with client.call("POST", "/predict", accept, params=query, **upload(file)) as response:
-        if output == "-" and sys.stdout.isatty():
-            for line in response.iter_lines():
-                click.echo(printable(line))
-        else:
-            with click.open_file(output, "wb", lazy=True) as target:
-                for chunk in response.iter_bytes():
-                    target.write(chunk)
-    if warnings := response.headers.get("Fitline-Warnings"):
-        click.echo(f"Rows with warnings: {printable(warnings)}. --json explains them.", err=True)
+    format = "json" if as_json else None
+    with _opened(output) as target, with_progress(file) as rows:
+        warnings = client.predict_to_file(model, rows, target, format=format, **given(flags))
+    if warnings:
+        counts = ", ".join(f"{code}={count}" for code, count in warnings.items())
+        click.echo(f"Rows with warnings: {printable(counts)}. --json explains them.", err=True)
+
+
+@contextmanager
+def _opened(output: str) -> Iterator[IO[bytes]]:
+    """Give the file to write. A terminal gets its content afterwards, made safe to show."""
+    if output != "-" or not sys.stdout.isatty():
+        with click.open_file(output, "wb", lazy=True) as file:
+            yield file
+        return
+    with tempfile.TemporaryFile(prefix="fitline-") as file:
+        yield file
+        file.seek(0)
+        for line in file:
+            click.echo(printable(line.decode(errors="replace").rstrip("\r\n")))
