@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 MAX_DEGREE = 30
 MAX_FORMULA_LENGTH = 100_000
+LossName = Literal["squared", "huber", "logistic", "poisson", "gamma"]
 Names = Annotated[list[str], Field(max_length=100_000)]
 
 
@@ -29,6 +30,17 @@ class FitOptions(BaseModel):
         "auto",
         description="What to do with rows that lack a value. auto drops them if they are at most "
         "a quarter; else it is indicator, which gives missing values a term of their own.",
+    )
+
+    loss: LossName | None = Field(
+        None,
+        description="What the fit minimises: squared, or logistic for a text target of two values. "
+        "huber resists outliers, poisson is for counts and gamma for positive amounts.",
+    )
+    positive: str | None = Field(
+        None,
+        max_length=1000,
+        description="The value whose probability logistic predicts; by default the later one.",
     )
 
     degree: Annotated[int, Field(ge=1, le=MAX_DEGREE)] | Literal["auto"] = Field(
@@ -75,6 +87,18 @@ class FitOptions(BaseModel):
     )
     confidence: float = Field(0.95, gt=0, lt=1, description="Level of the confidence limits.")
     keep_sample: bool = Field(True, description="Keep a sample of rows with the model, for plots.")
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _as_text(cls, value: object) -> object:
+        """JSON may give the value as its rows have it: a number, true or false."""
+        return str(value).lower() if isinstance(value, int | float) else value
+
+    @model_validator(mode="after")
+    def _positive_needs_logistic(self) -> Self:
+        if self.positive is not None and self.loss not in (None, "logistic"):
+            raise ValueError(f"positive is for loss logistic, not {self.loss}. Leave it out")
+        return self
 
     @model_validator(mode="after")
     def _rate_needs_gd(self) -> Self:

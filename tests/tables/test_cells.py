@@ -178,7 +178,7 @@ def test_headers(server):
         ("a,y\n1,2\n4,5,6\n", "ragged_row", "line 3"),
         ('y,a\n1,n\n2,"s\n3,n\n4,s\n', "malformed_csv", "line 3"),
         ("a,a,y\n1,2,3\n", "duplicate_column", "Columns 1 and 2"),
-        ("a,y\n1,low\n2,high\n", "not_numeric", "'low'"),
+        ("a,y\n1,low\n2,high\n3,mid\n", "not_numeric", "'low'"),
         ("a,y\n1,inf\n2,3\n", "not_finite", "line 2"),
         ("a,y\n<5,1\n<5,1\n<5,2\n<5,1\n6.1,2\n7.2,3\n8,3\n", "not_a_number", "'<5'"),
         ("a,y\n2,1\nTRUE,2\n7,3\n", "not_a_number", "'TRUE'"),

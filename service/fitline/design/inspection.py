@@ -1,5 +1,6 @@
 """Looks at a table's cells to settle how its rows are read."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,9 +26,10 @@ from fitline.design.schema import (
 )
 from fitline.design.shape import Shape
 from fitline.design.specification import Specification
+from fitline.design.target import BOUNDS, count_values, loss_for, with_classes
 from fitline.design.totals import rows_labelled, without_rows
 from fitline.errors import Notice
-from fitline.options import FitOptions
+from fitline.options import FitOptions, LossName
 from fitline.tables.options import ReadOptions
 from fitline.tables.shards import Shards
 from fitline.tables.table import Table, series_of
@@ -43,6 +45,7 @@ class Plan:
     reader: RowReader
     shape: Shape
     options: FitOptions
+    loss: LossName
 
 
 def plan_from_first_rows(
@@ -60,6 +63,9 @@ def plan_from_first_rows(
             raise needs_all_rows("a column starts empty, or with leading zeros")
         if column.unit == "%":
             raise needs_all_rows("percentages need their range")
+    if plan.loss == "logistic":
+        values = count_values(reader.schema, [completed(head, reader.keys)])
+        reader.schema = with_classes(reader.schema, values, plan.options)
     reader.guess = Guess(by_name)
     if len(shards) > 1:
         reader.guess.learn_spellings(read_labelled(head, reader.schema, None))
@@ -80,6 +86,10 @@ def plan_from_all_rows(
     reader = plan.reader
     reader.schema, reader.respellings, notices = apply_census(census, reader.schema)
     reader.notices += tuple(notices)
+    if plan.loss == "logistic":
+        count_shard = partial(count_values, reader.schema)
+        counts = shards.map(partial(_on_data_rows, count_shard, reader.totals, reader.keys))
+        reader.schema = with_classes(reader.schema, sum(counts, Counter()), plan.options)
     return plan
 
 
@@ -132,6 +142,9 @@ def _plan(
 
     resolved = specification.resolve(keys or head.names, make_schema, has_target=not head.labels)
     schema = _with_date_answers(resolved.schema, completed(head, keys))
+    loss = loss_for(schema, resolved.options)
+    if loss in BOUNDS:
+        schema = replace(schema, response=replace(schema.response, bound=BOUNDS[loss]))
     limit_names([variable.column.name for variable in schema.computed])
     # `summarise` makes missing=auto keep the incomplete rows if it finds too many.
     missing: Policy = (
@@ -139,7 +152,7 @@ def _plan(
     )
     reader = RowReader(schema, missing, keys=keys, notices=(*head.notices, *resolved.notices))
     reader.has_many_levels = _has_many_levels(schema, head)
-    return Plan(reader, resolved.shape, resolved.options)
+    return Plan(reader, resolved.shape, resolved.options, loss)
 
 
 def _with_date_answers(schema: Schema, head: Table) -> Schema:

@@ -8,6 +8,7 @@ from fitline.arrays import Flags, Floats
 from fitline.design.features import Features, aligned, read_features
 from fitline.design.schema import Schema
 from fitline.tables.cells.columns import Column, read_values
+from fitline.tables.cells.levels import read_levels
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Cells, Table
 
@@ -26,6 +27,7 @@ class Labelled:
     y: Floats
     weights: Floats | None
     unreadable: dict[int, Flags]
+    target_levels: tuple[str, ...] = ()  # If the target is a category, `y` has positions in these.
 
     @property
     def target_at(self) -> int:
@@ -62,16 +64,20 @@ def read_labelled(table: Table, schema: Schema, after_fit: ReadOptions | None) -
     features = read_features(table, found, schema.inputs, after_fit)
     positions: list[int | str] = [*found]
     columns, unreadable, labels = list(schema.inputs), dict(features.unreadable), {}
+    levels: tuple[str, ...] = ()
     for key, column in _label_columns(table, schema).items():
         positions.append(key if table.labels else table.find([column.name], names)[0])
         replayed = column.with_na_values(after_fit.na_values) if after_fit else column
         cells = _cells(table, positions[-1])
-        labels[key], odd = read_values(cells, replayed, after_fit, table.decimal)
-        if odd is not None:
-            unreadable[len(columns)] = odd
+        if column.kind == "category":
+            labels[key], levels, _ = read_levels(cells, replayed)
+        else:
+            labels[key], odd = read_values(cells, replayed, after_fit, table.decimal)
+            if odd is not None:
+                unreadable[len(columns)] = odd
         columns.append(column)
-    weights = labels.get("sample_weight")
-    return Labelled(schema, table, columns, positions, features, labels["y"], weights, unreadable)
+    y, weights = labels["y"], labels.get("sample_weight")
+    return Labelled(schema, table, columns, positions, features, y, weights, unreadable, levels)
 
 
 def _label_columns(table: Table, schema: Schema) -> dict[str, Column]:

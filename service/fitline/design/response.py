@@ -9,6 +9,7 @@ from fitline.arrays import Floats
 from fitline.design.expression import Apply, Clip, Constant, Expression, Raise, Sum, minus
 
 Transform = Literal["log", "log1p", "sqrt"]
+Bound = Literal["non_negative", "positive"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +18,8 @@ class Response:
     offset: int | None = None  # The variable whose coefficient is 1.
     # For a target of dates: whether a prediction is a day, or a day and a time.
     dates: Literal["day", "second"] | None = None
+    classes: tuple[str, str] | None = None  # For a target of two values: those read as 0 and as 1.
+    bound: Bound | None = None  # What the loss asks of the target's sign.
 
     @property
     def is_target(self) -> bool:

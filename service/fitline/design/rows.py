@@ -1,7 +1,7 @@
 """Labelled rows that are fit to train on: finite, complete as far as asked, of positive weight."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from fitline.design.guess import suspect_columns
 from fitline.design.labelled import Labelled, read_labelled
 from fitline.design.missing import FILLING, MissingCounts, Policy
 from fitline.design.schema import LONGEST_TEXT, Schema
+from fitline.design.target import checked_target, outside_the_domain
 from fitline.design.totals import Ledger, total_labels
 from fitline.design.variables import with_computed
 from fitline.errors import ROWS_LISTED, Misread, Refusal, quote
@@ -37,6 +38,8 @@ class Rows:
     weights: Floats | None = None
     order: Floats | None = None
     clusters: Clusters | None = None
+    # Where the rows are in the user's table, for warnings: a first index, or each one's.
+    places: int | Ints = 0
 
     def __len__(self) -> int:
         return len(self.y)
@@ -52,7 +55,17 @@ class Rows:
             None if each is None else each[rows] for each in (self.weights, self.order)
         )
         clusters = self.clusters and Clusters(self.clusters.codes[rows], self.clusters.names)
-        return Rows(x, self.levels, self.y[rows], weights, order, clusters)
+        return Rows(x, self.levels, self.y[rows], weights, order, clusters, self.indices()[rows])
+
+    def indices(self) -> Ints:
+        """Each row's index in the user's table."""
+        if isinstance(self.places, int):
+            return np.arange(self.places, self.places + len(self))
+        return self.places
+
+    def total(self, values: Floats) -> float:
+        """The weighted sum of a value for each row."""
+        return float(values.sum() if self.weights is None else values @ self.weights)
 
 
 def read_rows(
@@ -87,6 +100,7 @@ def checked_rows(
             raise _unreadable_cell(block, int(np.argmax(unreadable)), at)
     _limit_levels(block)
     rows = Rows(block.features.x, block.features.levels, block.y, block.weights)
+    rows.places = block.table.start
     if totals is None and rows.weights is None:
         flat = rows.x.ravel("K")
         if flat @ flat + rows.y @ rows.y < LARGEST**2:  # False for NaN too.
@@ -102,6 +116,11 @@ def checked_rows(
 def _with_variables(rows: Rows, block: Labelled, indices: Ints | None) -> Rows:
     """Turn the schema's inputs into its variables. `indices` place the rows in the block."""
     schema = block.schema
+    if schema.response.classes or schema.response.bound:
+        y, outside = checked_target(rows.y, block)
+        if outside.any():
+            raise outside_the_domain(block, _first_row(outside, indices))
+        rows = replace(rows, y=y)
     if not (schema.computed or schema.response.transform or schema.order or schema.cluster):
         return rows
     count = len(schema.features)
@@ -117,7 +136,7 @@ def _with_variables(rows: Rows, block: Labelled, indices: Ints | None) -> Rows:
         if undefined.any():
             name = f"{transform}({schema.target.name})"
             raise _undefined(block, indices, undefined, name, (block.target_at,))
-    rows_with_variables = Rows(variables.x, variables.levels, rows.y, rows.weights)
+    rows_with_variables = replace(rows, x=variables.x, levels=variables.levels)
     if schema.order:
         rows_with_variables.order = rows.x[:, schema.position_of(schema.order)]
     if schema.cluster:
@@ -128,10 +147,15 @@ def _with_variables(rows: Rows, block: Labelled, indices: Ints | None) -> Rows:
     return rows_with_variables
 
 
+def _first_row(marked: Flags, indices: Ints | None) -> int:
+    """Its place in the block."""
+    return int(np.argmax(marked) if indices is None else indices[np.argmax(marked)])
+
+
 def _undefined(
     block: Labelled, indices: Ints | None, undefined: Flags, name: str, columns: tuple[int, ...]
 ) -> Refusal:
-    row = int(np.argmax(undefined) if indices is None else indices[np.argmax(undefined)])
+    row = _first_row(undefined, indices)
     cells = (
         (block.columns[at].name, text_of(block.cells(at)[row : row + 1])[0]) for at in columns[:5]
     )

@@ -154,10 +154,22 @@ def array_schema(table: Table, options: FitOptions, read_options: ReadOptions) -
         raise Refusal("no_features", "`exclude` leaves no column to predict from. Name fewer.")
     target_name = options.target or ("target" if "y" in table.names else "y")
     limit_names([target_name])
-    target, weight = _array_column(target_name, table.labels["y"], table, read_options), None
+    target, weight = _array_target(target_name, table, options, read_options), None
     if (weights := table.labels.get("sample_weight")) is not None:
         weight = _array_column("sample_weight", weights, table, read_options)
     return _schema(features, target, weight, read_options)
+
+
+def _array_target(
+    name: str, table: Table, options: FitOptions, read_options: ReadOptions
+) -> Column:
+    """`y` is numbers, unless it is words that may be two classes."""
+    cells = table.labels["y"]
+    if not isinstance(cells, np.ndarray) and options.loss in (None, "logistic"):
+        found = survey(cells, table, read_options.na_values)
+        if found.filled and not any(found.readable.values()):
+            return Column(name, "category")
+    return _array_column(name, cells, table, read_options)
 
 
 def _array_column(name: str, cells: Cells, table: Table, read_options: ReadOptions) -> Column:
@@ -180,8 +192,9 @@ def _schema(
 ) -> Schema:
     """The schema of these columns, with the user's options for missing values and letter case."""
     case, na_values = _LEVEL_CASES[read_options.level_case], read_options.na_values
-    cased = (
-        replace(each, level_case=case) if each.kind == "category" else each for each in features
+    *cased, target = (
+        replace(each, level_case=case) if each.kind == "category" else each
+        for each in (*features, target)
     )
     return Schema(
         tuple(column.with_na_values(na_values) for column in cased),
@@ -211,7 +224,9 @@ def table_schema(
     for at in roles:
         labels.append(infer_column(names[at], found[at], read_options, head.decimal))
         if at in declared or labels[-1].kind == "category":
-            raise _not_numeric(head, at)
+            if len(labels) > 1 or options.loss not in (None, "logistic"):
+                raise _not_numeric(head, at)
+            labels[-1] = Column(names[at], "category", declared=at in declared)
     positions = _wanted_positions(head, options)
     if not options.features:
         positions = [at for at in positions if at not in roles]
@@ -244,7 +259,8 @@ def _not_numeric(head: Table, at: int) -> Misread:
     return Misread(
         "not_numeric",
         f"Column {quote(head.names[at])} must hold numbers to be the target or the weights, but "
-        f"it holds text such as {quote(example)}. Choose another column, or code it as numbers.",
+        f"it holds text such as {quote(example)}. Choose another column, or code it as numbers. "
+        "A target of two values can have loss=logistic.",
         {"column": head.names[at]},
     )
 

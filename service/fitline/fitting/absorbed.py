@@ -62,9 +62,12 @@ class Groups:
         to_residual: Floats,
         residual_at_zero: Floats,
         penalties: tuple[float, float],
-        standardised: bool,
+        units: Floats,
     ) -> ProfiledCost:
-        """`dense` is the cost without the category, and `penalties` are the L1 and L2 of a unit."""
+        """`dense` is the cost without the category, and `penalties` are the L1 and L2 of a unit.
+
+        `units` turn each group's effect into what is penalised.
+        """
         if not any(penalties):
             # What is constant within each group is the levels' to explain. Its coefficient stays 0.
             is_nested = np.square(self.within @ to_residual).sum(axis=0) < ROUNDING
@@ -74,7 +77,6 @@ class Groups:
             self.within @ to_residual, -self.within @ residual_at_zero, dense.l1, dense.l2
         )
         shares = self.shares
-        units = np.sqrt(shares * (1 - shares)) if standardised else np.ones(len(shares))
         l1, l2 = penalties[0] * units, penalties[1] * units * units
         reference = int(self.seen[0])
         return ProfiledCost(

@@ -15,17 +15,19 @@ from fitline.design.schema import Schema
 from fitline.errors import Conflict, Notice, Refusal
 from fitline.fitting.descend import Solutions, descend
 from fitline.fitting.estimate import build_model
+from fitline.fitting.minimise import Minimiser
 from fitline.fitting.overflow import refusing_overflow
 from fitline.fitting.problem import Problems
 from fitline.fitting.reporting import write_report
 from fitline.fitting.review import Review
-from fitline.fitting.row_predictor import working_rows
+from fitline.fitting.row_predictor import starting_rows
 from fitline.fitting.select import Selection, select
 from fitline.fitting.shortfalls import what_needs_old_rows
 from fitline.fitting.solve import Solution
 from fitline.fitting.summarise import SplitSummary, require_possible, summarise
 from fitline.limits import Meter
 from fitline.model.fit import Checkpoint, Fit
+from fitline.model.losses import SQUARED_ERROR
 from fitline.options import FitOptions
 from fitline.passes.residuals import ErrorsBySplit
 from fitline.passes.sample import Sample, SamplePass, join_samples, pick_rows, sample_size
@@ -67,7 +69,7 @@ def read_new_rows(
     source = Source(
         shards, RowReader(schema.with_target(target), checkpoint.policy, read_options), old.rows
     )
-    to_working_rows = partial(working_rows, schema.response, fit.model.loss, None)
+    to_working_rows = partial(starting_rows, schema.response, SQUARED_ERROR)
     shape, absorbed = old.frame.shape, old.frame.absorbed
     sums = summarise(
         source, shape, _options_now(fit), meter, to_working_rows, checkpoint.completeness, absorbed
@@ -95,11 +97,11 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
     sums = SplitSummary(new.schema, merged, split, policy)
     require_possible(sums, old.options)
 
-    solutions = descend(sums, _select_again(fit, sums, meter), meter)
+    solutions = descend(Minimiser(sums, meter), _select_again(fit, sums, meter))
     review = Review(
         ErrorsBySplit(), _samples(fit, new, solutions), _smearing(fit, solutions.final), None
     )
-    model = build_model(new.schema, solutions.final, review, fit.model.loss)
+    model = build_model(new.schema, solutions.final, review)
     completeness = old.completeness + new.completeness
     grown = Checkpoint(
         old.options,
@@ -117,6 +119,13 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
 
 
 def _checkpoint_of(fit: Fit) -> Checkpoint:
+    if fit.model.loss is not SQUARED_ERROR:
+        raise Conflict(
+            "not_appendable",
+            f"Rows cannot be added to a model with loss={fit.model.loss.name}: new coefficients "
+            "would weigh each earlier row anew, and those rows are not kept. Fit again on all the "
+            "rows, under the same name for the next version.",
+        )
     if fit.checkpoint is None:
         raise Conflict(
             "no_summary", "This model was imported without its summary of the rows. Fit it anew."
@@ -160,7 +169,7 @@ def _parted_anew(checkpoint: Checkpoint) -> Summary:
 def _select_again(fit: Fit, sums: SplitSummary, meter: Meter) -> Selection:
     checkpoint, chosen = _checkpoint_of(fit), fit.report["training"]["options"]
     if not checkpoint.loses_folds:
-        return select(sums, checkpoint.options, meter)
+        return select(Minimiser(sums, meter), checkpoint.options)
     problems = Problems(sums, sums.training, checkpoint.options)
     return Selection(problems.at(chosen["degree"]), chosen["alpha"])
 

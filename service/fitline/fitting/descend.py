@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
+from fitline.fitting.minimise import Minimiser
 from fitline.fitting.problem import Problems
-from fitline.fitting.select import Selection
-from fitline.fitting.solve import Solution, solve
+from fitline.fitting.select import Fitted, Selection
+from fitline.fitting.solve import Solution
 from fitline.fitting.summarise import SplitSummary
-from fitline.limits import Meter
 from fitline.model.report import Candidate
-from fitline.passes.summary import Residual
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +15,7 @@ class Solutions:
     sums: SplitSummary
     final: Solution
     without_holdout: Solution  # The same one, unless the final one is refitted on all rows.
-    of_folds: dict[int, Residual]  # For each fold, that of the model which scores it.
+    of_folds: dict[int, Fitted]  # For each fold, the model which scores it.
     candidates: list[Candidate] | None
 
     @property
@@ -24,10 +23,11 @@ class Solutions:
         return self.final is not self.without_holdout
 
 
-def descend(sums: SplitSummary, selection: Selection, meter: Meter) -> Solutions:
-    final = without_holdout = solve(selection.problem, selection.alpha, meter)
+def descend(minimiser: Minimiser, selection: Selection) -> Solutions:
+    sums, alpha = minimiser.sums, selection.alpha
+    final = without_holdout = minimiser.solve(selection.problem, sums.training_parts, alpha)
     options, degree = selection.problem.options, selection.problem.degree
     if options.refits and sums.holdout:
         all_rows = Problems(sums, sums.summary.total(sums.summary.parts), options)
-        final = solve(all_rows.at(degree), selection.alpha, meter)
-    return Solutions(sums, final, without_holdout, selection.fold_residuals, selection.candidates)
+        final = minimiser.solve(all_rows.at(degree), list(sums.summary.parts), alpha)
+    return Solutions(sums, final, without_holdout, selection.of_folds, selection.candidates)

@@ -7,15 +7,16 @@ import numpy as np
 from fitline.design.basis import basis_change, rescaling
 from fitline.design.schema import Schema
 from fitline.fitting.extrapolation import outside_the_range
+from fitline.fitting.minimise import LossSolution
 from fitline.fitting.overflow import overflow
 from fitline.fitting.problem import Problem
 from fitline.fitting.review import Review
 from fitline.fitting.solve import Solution
-from fitline.model.losses import Loss
+from fitline.model.losses import LOSSES
 from fitline.model.model import Covariance, Estimate, GroupCovariance, Model, Outcome
 
 
-def build_model(schema: Schema, solution: Solution, review: Review, loss: Loss) -> Model:
+def build_model(schema: Schema, solution: Solution, review: Review) -> Model:
     problem = solution.problem
     low, high = problem.part.extent.low[:-1].copy(), problem.part.extent.high[:-1].copy()
     for variable, category in problem.design.categories.items():
@@ -25,6 +26,7 @@ def build_model(schema: Schema, solution: Solution, review: Review, loss: Loss) 
         replace(design, terms=design.terms + problem.absorbed_terms) if problem.groups else design
     )
     schema = replace(schema, cluster=None, order=None)  # Only this fit reads those.
+    loss = LOSSES[solution.loss.name]
     return Model(
         schema, design, _estimate(solution, review), loss, low, high, problem.frame.absorbed
     )
@@ -46,8 +48,10 @@ def _estimate(solution: Solution, review: Review) -> Estimate:
     covariance = None
     if root is not None:
         clusters = review.robust and review.robust.clusters
-        df = clusters - 1 if clusters else solution.df_residual
-        covariance = Covariance(solution.residual_std, df, root, _group_covariance(problem))
+        df = clusters - 1 if clusters and solution.test_df else solution.test_df
+        groups = _group_covariance(solution.information.problem)
+        dispersion = solution.noise.dispersion if isinstance(solution, LossSolution) else 1.0
+        covariance = Covariance(solution.residual_std, df, root, groups, dispersion)
     return Estimate(every_coefficient, covariance, outcome, review.smearing)
 
 

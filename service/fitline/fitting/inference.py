@@ -1,4 +1,4 @@
-"""Standard errors and tests, for weighted least squares with weights as inverse variances."""
+"""Standard errors and tests, with weights as inverse variances."""
 
 import math
 from dataclasses import dataclass
@@ -8,8 +8,10 @@ import numpy as np
 from scipy import special
 
 from fitline.arrays import Floats, chunks
+from fitline.fitting.minimise import LossSolution
 from fitline.fitting.robust import RobustErrors
 from fitline.fitting.solve import Solution
+from fitline.model.losses import SQUARED_ERROR
 from fitline.model.model import Covariance
 from fitline.model.report import CoefficientInference, Inference
 
@@ -55,7 +57,7 @@ class Tests:
             return None
         if len(columns) == 1:
             t = self.coefficients[columns[0]] / self._std_errors[columns[0]]
-            return float(2 * special.stdtr(self.covariance.df, -abs(t)))
+            return float(2 * special.stdtr(self._df, -abs(t)))
         # Raw powers are all but collinear. The centred ones are 0 together whenever those are.
         stated = self.solution.stated_coefficients.hi
         return self._wald_test(stated[columns], self._root[columns])[1]
@@ -63,12 +65,21 @@ class Tests:
     def absorbed_p_value(self) -> float | None:
         """The classical test of the absorbed category, against the fit without it."""
         solution, problem = self.solution, self.solution.problem
-        if self.robust:
+        if not self._compares_squares:
             return None
         without = problem.cost(0.0)
         curvature = problem.curvature(without)
         mean_square = 2 * float(without(curvature.solve(without.moments)))
         return self._compared_with(mean_square, solution.rank - curvature.rank)[1]
+
+    @property
+    def _df(self) -> float:
+        return self.covariance.df or math.inf
+
+    @property
+    def _compares_squares(self) -> bool:
+        """Whether a test may go by how much the squared error falls."""
+        return self.solution.loss is SQUARED_ERROR and not self.robust
 
     @property
     def _root(self) -> Floats:
@@ -99,7 +110,7 @@ class Tests:
         return self._t_tests(coefficients, self.solution.residual_std * np.sqrt(variances))
 
     def _t_tests(self, coefficients: Floats, std_errors: Floats) -> list[CoefficientInference]:
-        df, confidence = self.covariance.df, self.solution.problem.options.confidence
+        df, confidence = self._df, self.solution.problem.options.confidence
         t = coefficients / std_errors
         p_values = 2 * special.stdtr(df, -np.abs(t))
         margins = std_errors * special.stdtrit(df, (1 + confidence) / 2)
@@ -114,7 +125,7 @@ class Tests:
     def _f_test(self) -> tuple[float | None, float | None]:
         """Against predicting the mean or, without an intercept, against predicting 0."""
         solution, problem = self.solution, self.solution.problem
-        if self.robust:
+        if not self._compares_squares:
             slopes = np.flatnonzero(problem.moving[1:]) + 1
             if problem.groups or not len(slopes):
                 return None, None
@@ -144,18 +155,22 @@ class Tests:
         return self._with_p_value(float(whitened @ whitened) / count, count)
 
     def _with_p_value(self, f: float, df: int) -> tuple[float, float]:
+        if self.covariance.df is None:
+            return f, float(special.chdtrc(df, df * f))
         return f, float(special.fdtrc(df, self.covariance.df, max(f, 0)))
 
 
 def _adjusted_r2(solution: Solution) -> float | None:
     part = solution.problem.part
-    if part.extent.constant[-1] or not part.target_variance:
+    if solution.loss is not SQUARED_ERROR or part.extent.constant[-1] or not part.target_variance:
         return None
     unexplained = solution.mean_square / part.target_variance
     return 1 - unexplained * (part.extent.rows - 1) / solution.df_residual
 
 
 def _log_likelihood(solution: Solution) -> float:
+    if isinstance(solution, LossSolution):
+        return solution.noise.log_likelihood
     if not solution.mean_square:
         return math.inf
     part, unit = solution.problem.part, solution.problem.frame.target_scale

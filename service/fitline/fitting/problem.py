@@ -1,5 +1,6 @@
 """A part of a summary as a cost to descend, and the way back from descent's coordinates."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,14 @@ from fitline.numerics.descent.profiled import ProfiledCost
 from fitline.numerics.wide import Wide, power_of_two
 from fitline.options import FitOptions
 from fitline.passes.summary import Part
+
+_IN_FULL = {
+    "optimizer": "auto",
+    "num_iterations": 1000,
+    "tolerance": None,
+    "target_cost": None,
+    "init": "zeros",
+}
 
 
 class Problem:
@@ -48,15 +57,42 @@ class Problem:
         self.stated_design = self._stated_design(learnt.means)
         self.target_offset = frame.target_centre / frame.target_scale
 
-        # The part's factor stands in for its rows, so these are the columns and the target.
         self._to_frame: Wide | None = None
-        self.columns, self.target = part.factor[:, :-1], part.factor[:, -1]
         if self.stated_design != frame.design:
             self._to_frame = basis_change(frame.design, self.stated_design)
+        self._take_columns()
+        self._standardise()
+
+        # The penalty is on each coefficient, and each group's effect, times its unit here.
+        self._penalty_units = np.ones(len(self.moving)) if self.unnormalised else self.deviations
+        self._group_units = np.empty(0)
+        if groups:
+            variances = groups.shares * (1 - groups.shares)
+            self._group_units = np.ones(len(variances)) if self.unnormalised else np.sqrt(variances)
+        self._penalty_factor = 1.0
+
+    def without_stop_rules(self) -> "Problem":
+        """The same problem, for `auto` to solve in full whatever the options say."""
+        problem = copy(self)
+        problem.options = self.options.model_copy(update=_IN_FULL)
+        return problem
+
+    def reweighted(self, working: Part, weight: float) -> "Problem":
+        """The same terms and the same penalty, on working rows whose own weights total `weight`."""
+        problem = self.without_stop_rules()
+        problem.part, problem.groups = working, Groups(working) if self.groups else None
+        problem._penalty_factor = weight / working.weight  # Its cost is a mean by working weights.
+        problem._take_columns()
+        problem._standardise()
+        return problem
+
+    def _take_columns(self) -> None:
+        """The part's factor stands in for its rows, so it gives the columns and the target."""
+        self.columns, self.target = self.part.factor[:, :-1], self.part.factor[:, -1]
+        if self._to_frame is not None:
             self.columns = self.columns @ self._to_frame.hi
         if not self.has_intercept:
             self.target = self.target + self.target_offset * self.columns[:, 0]
-        self._standardise()
 
     def _stated_design(self, means: Floats) -> Design:
         zeros = np.zeros(len(means))
@@ -118,17 +154,28 @@ class Problem:
 
     def cost(self, alpha: float | Floats) -> Cost:
         """As a function of a point. A column of alphas gives a stack of costs."""
-        penalty_units = 1 / self.deviations if self.unnormalised else np.ones(len(self.moving))
-        return self._penalised(self._standardised_columns, penalty_units, self.moving, alpha)
+        units = self._penalty_units / np.where(self.moving, self.deviations, 1)
+        return self._penalised(self._standardised_columns, units, self.moving, alpha)
+
+    def penalty(self, alpha: float, coefficients: Floats, by_group: Floats | None) -> float:
+        """What it adds to the cost of these coefficients and effects, in the cost's own units."""
+        if not alpha:
+            return 0.0
+        sizes = (coefficients * self._penalty_units)[1:]
+        if by_group is not None:
+            sizes = np.append(sizes, by_group * self._group_units)
+        sizes, l1_ratio = np.abs(sizes) * self.frame.target_scale, self.options.l1_ratio
+        return alpha * float(l1_ratio * sizes.sum() + (1 - l1_ratio) * (sizes @ sizes) / 2)
 
     def profiled_cost(self, alpha: float) -> ProfiledCost:
         """The same with an absorbed category, whose levels are at their best for each point."""
         assert self.groups is not None
         residual_at_zero = self.combination(Wide.zeros(self.design.width)).hi
         to_residual, l1_ratio = self.in_frame(self.to_coefficients), self.options.l1_ratio
-        penalties = alpha * l1_ratio / self.frame.target_scale, alpha * (1 - l1_ratio)
+        strength = alpha * self._penalty_factor
+        penalties = strength * l1_ratio / self.frame.target_scale, strength * (1 - l1_ratio)
         return self.groups.cost(
-            self.cost(alpha), to_residual, residual_at_zero, penalties, not self.unnormalised
+            self.cost(alpha), to_residual, residual_at_zero, penalties, self._group_units
         )
 
     def unnormalised_cost(self, alpha: float) -> Cost:
@@ -142,7 +189,7 @@ class Problem:
     ) -> Cost:
         """`units` turn a point into what is penalised."""
         units = np.append(0, units[1:])[used]  # The intercept goes free.
-        l1_ratio = self.options.l1_ratio
+        alpha, l1_ratio = alpha * self._penalty_factor, self.options.l1_ratio
         l1 = alpha * l1_ratio / self.frame.target_scale * units
         return Cost(columns, self.target, l1, alpha * (1 - l1_ratio) * units * units)
 

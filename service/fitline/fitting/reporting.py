@@ -24,6 +24,7 @@ from fitline.model.describe import (
     formula_of,
     references,
 )
+from fitline.model.losses import HUBER_THRESHOLD, Huber
 from fitline.model.model import WHY_NO_COVARIANCE, Model
 from fitline.model.report import Report, Training
 from fitline.numerics.wide import Wide
@@ -51,6 +52,8 @@ def write_report(
     return Report(
         target=model.schema.target.name,
         features=list(model.names),
+        loss=model.loss.name,
+        positive=model.positive,
         formula=formula_of(model, problem.has_intercept),
         equation=equation(model, coefficients, problem.has_intercept, digits),
         equation_note=equation_note(model),
@@ -65,7 +68,7 @@ def write_report(
         inference=tests.inference() if tests else None,
         inference_note=note,
         columns=list(describe_columns(model)),
-        warnings=notices + warn(model, solutions, metrics),
+        warnings=notices + warn(model, solutions, metrics, review.outliers),
     )
 
 
@@ -94,6 +97,8 @@ def _training(solutions: Solutions, model: Model) -> Training:
     options, descent = solution.problem.options, solution.descent
     resolved = {
         "target": model.schema.target.name,
+        "loss": model.loss.name,
+        "positive": model.positive,
         "missing": solutions.sums.policy,
         "refit": options.refits,
         "optimizer": options.method,
@@ -103,13 +108,16 @@ def _training(solutions: Solutions, model: Model) -> Training:
         "alpha": solution.alpha,
         "cv": len(solutions.of_folds) or None,
     }
-    return Training(
+    training = Training(
         optimizer=options.method,
         initial_cost=descent.initial_cost,
         iterations=len(descent.cost_history),
         converged=solution.converged,
         stop_reason=descent.stop_reason,
-        optimality_gap=solution.optimality_gap,
+        optimality_gap=None if math.isinf(solution.optimality_gap) else solution.optimality_gap,
         options=vars(options) | resolved,
         candidates=solutions.candidates,
     )
+    if isinstance(solution.loss, Huber):
+        training["huber_threshold"] = HUBER_THRESHOLD * solution.loss.scale
+    return training

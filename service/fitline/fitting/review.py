@@ -6,15 +6,16 @@ import numpy as np
 
 from fitline.fitting.descend import Solutions
 from fitline.fitting.extrapolation import outside_the_range
+from fitline.fitting.outliers import Outliers, find_outliers
 from fitline.fitting.robust import RobustErrors, robust_errors
 from fitline.fitting.row_predictor import RowPredictor
+from fitline.fitting.select import Fitted
 from fitline.fitting.summarise import SplitSummary
 from fitline.limits import Meter
-from fitline.model.losses import Loss
+from fitline.model.losses import Huber
 from fitline.passes.residuals import ErrorsBySplit, ResidualPass, SmearingPass
 from fitline.passes.sample import Sample, SamplePass, pick_rows, sample_size
 from fitline.passes.source import Source, Together
-from fitline.passes.summary import Residual
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,40 +24,46 @@ class Review:
     samples: list[Sample]
     smearing: float
     robust: RobustErrors | None
+    outliers: Outliers | None = None
 
 
-def review(source: Source, solutions: Solutions, loss: Loss, meter: Meter) -> Review:
+def review(source: Source, solutions: Solutions, meter: Meter) -> Review:
     sums, options = solutions.sums, solutions.final.problem.options
-    final, of_holdout, of_folds = _every_predictor(source, solutions, loss, meter)
+    final, of_holdout, of_folds = _every_predictor(source, solutions, meter)
     if sums.holdout:
         design = outside_the_range(of_holdout.design, solutions.without_holdout)
         of_holdout = replace(of_holdout, design=design)
     scoring = ResidualPass(
-        sums.frame.design, sums.split, final, solutions.is_refitted, of_holdout, of_folds
+        sums.frame.design,
+        sums.split,
+        final.errors,
+        solutions.is_refitted,
+        of_holdout.errors,
+        {fold: predictor.errors for fold, predictor in of_folds.items()},
     )
     features = len(sums.schema.features)
     picked = pick_rows(sums.summary.rows, sample_size(features, options), options.seed)
     residuals, samples = source.run(Together(scoring, SamplePass(picked, sums.split, features)))
     if solutions.is_refitted:
         samples = [sample.all_trained() for sample in samples]
-    return Review(
-        residuals, samples, final.smearing, robust_errors(source, solutions, final, meter)
-    )
+    robust = robust_errors(source, solutions, final, meter)
+    outliers = find_outliers(source, solutions, final, residuals.train)
+    return Review(residuals, samples, final.smearing, robust, outliers)
 
 
 def _every_predictor(
-    source: Source, solutions: Solutions, loss: Loss, meter: Meter
+    source: Source, solutions: Solutions, meter: Meter
 ) -> tuple[RowPredictor, RowPredictor, dict[int, RowPredictor]]:
     """The model that is kept, the one that scores the holdout, and the one that scores each fold.
 
     They are made together, so that one pass over the rows gives the smearing of all.
     """
     sums = solutions.sums
-    models = [(residual, sums.folds[fold]) for fold, residual in solutions.of_folds.items()]
-    models.append((solutions.without_holdout.residual, sums.training_parts))
+    models = [(model, sums.folds[fold]) for fold, model in solutions.of_folds.items()]
+    models.append((Fitted.of(solutions.without_holdout), sums.training_parts))
     if solutions.is_refitted:
-        models.append((solutions.final.residual, list(sums.summary.parts)))
-    predictors, folds = _predictors(source, sums, models, loss, meter), len(solutions.of_folds)
+        models.append((Fitted.of(solutions.final), list(sums.summary.parts)))
+    predictors, folds = _predictors(source, sums, models, meter), len(solutions.of_folds)
     of_folds = dict(zip(solutions.of_folds, predictors[:folds], strict=True))
     return predictors[-1], predictors[folds], of_folds
 
@@ -64,24 +71,32 @@ def _every_predictor(
 def _predictors(
     source: Source,
     sums: SplitSummary,
-    models: list[tuple[Residual, list[int]]],
-    loss: Loss,
+    models: list[tuple[Fitted, list[int]]],
     meter: Meter,
 ) -> list[RowPredictor]:
     """Models, each given with the parts that it trained on, as functions of rows.
 
     They predict the mean of a transformed target too, each from the residuals of its own rows.
     """
-    predictors = [RowPredictor.of(sums, residual, loss) for residual, _ in models]
-    transform = sums.schema.response.transform
+    response, transform = sums.schema.response, sums.schema.response.transform
+    predictors = [
+        RowPredictor.of(sums.frame, model.residual, response, model.loss) for model, _ in models
+    ]
     if transform is None:
         return predictors
     trained_on = [parts for _, parts in models]
-    if transform == "sqrt":
+    if scales := [model.loss.scale for model, _ in models if isinstance(model.loss, Huber)]:
+        # The outliers must not come back in this way, so the noise is taken to be normal.
+        variances = [
+            scale**2 / _mean_weight(sums, parts)
+            for scale, parts in zip(scales, trained_on, strict=True)
+        ]
+        smearings = variances if transform == "sqrt" else [each / 2 for each in variances]
+    elif transform == "sqrt":
         unit = sums.frame.target_scale**2
         smearings = [
-            float(sums.summary.total(parts).mean_square(residual)) * unit
-            for residual, parts in models
+            float(sums.summary.total(parts).mean_square(model.residual)) * unit
+            for model, parts in models
         ]
     else:
         meter.spend(len(models) * sums.summary.rows * (len(sums.frame.design.terms) + 100))
@@ -93,3 +108,8 @@ def _predictors(
         replace(predictor, smearing=smearing)
         for predictor, smearing in zip(predictors, smearings, strict=True)
     ]
+
+
+def _mean_weight(sums: SplitSummary, parts: list[int]) -> float:
+    part = sums.summary.total(parts)
+    return part.weight / part.extent.rows

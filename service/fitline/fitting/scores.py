@@ -19,13 +19,14 @@ def score(solutions: Solutions, residuals: ErrorsBySplit, loss: Loss) -> AllMetr
         unknown = Metrics(
             rows=final.problem.part.extent.rows, mse=None, rmse=None, mae=None, r2=None
         )
-        train = _from_rows(residuals.train) or unknown
-        return AllMetrics(train=train, test=_from_rows(residuals.test), cv=_from_rows(residuals.cv))
+        train = _from_rows(residuals.train, loss) or unknown
+        test, cv = _from_rows(residuals.test, loss), _from_rows(residuals.cv, loss)
+        return AllMetrics(train=train, test=test, cv=cv)
     unit = sums.frame.target_scale
     train = _from_summary(final.problem.part, final.mean_square, residuals.train, unit)
     test, cv = None, None
     if holdout_needs_rows(solutions):
-        test = _from_rows(residuals.test)
+        test = _from_rows(residuals.test, loss)
     elif sums.holdout:
         mean_square = float(sums.holdout.mean_square(solutions.without_holdout.residual))
         test = _from_summary(sums.holdout, mean_square, residuals.test, unit)
@@ -48,9 +49,9 @@ def holdout_needs_rows(solutions: Solutions) -> bool:
 def _pooled_mean_square(solutions: Solutions, scored: Part) -> float:
     """Over the rows of all the folds, each predicted by a model that did not see it."""
     total = 0.0
-    for fold, residual in solutions.of_folds.items():
+    for fold, model in solutions.of_folds.items():
         part = solutions.sums.summary.total([fold])
-        total += float(part.mean_square(residual)) * (part.weight / scored.weight)
+        total += float(part.mean_square(model.residual)) * (part.weight / scored.weight)
     return total
 
 
@@ -60,5 +61,5 @@ def _from_summary(part: Part, mean_square: float, errors: ErrorSums, unit: float
     return metrics(part.extent.rows, mean_square, mae, variance, unit)
 
 
-def _from_rows(errors: ErrorSums) -> Metrics | None:
-    return metrics_of(errors) if errors.rows else None
+def _from_rows(errors: ErrorSums, loss: Loss) -> Metrics | None:
+    return metrics_of(errors, loss) if errors.rows else None

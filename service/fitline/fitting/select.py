@@ -3,19 +3,34 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from fitline.arrays import Floats
 from fitline.errors import Refusal
+from fitline.fitting import tuning
+from fitline.fitting.minimise import Minimiser
 from fitline.fitting.penalty_path import penalty_grid, penalty_path
 from fitline.fitting.problem import Problem, Problems
-from fitline.fitting.solve import solve
+from fitline.fitting.solve import Solution
 from fitline.fitting.summarise import SplitSummary
 from fitline.limits import Meter
+from fitline.model.losses import SQUARED_ERROR, Loss
 from fitline.model.report import Candidate
 from fitline.options import FitOptions
 from fitline.passes.summary import Residual
+
+
+class Fitted(NamedTuple):
+    """What scoring needs of a solution."""
+
+    residual: Residual
+    loss: Loss
+
+    @staticmethod
+    def of(solution: Solution) -> "Fitted":
+        return Fitted(solution.residual, solution.loss)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,12 +38,12 @@ class Selection:
     problem: Problem  # On all the training rows, at the chosen degree.
     alpha: float
     candidates: list[Candidate] | None = None
-    # For each fold, the residual of the model that was fitted without it.
-    fold_residuals: dict[int, Residual] = field(default_factory=dict)
+    of_folds: dict[int, Fitted] = field(default_factory=dict)
 
 
-def select(sums: SplitSummary, options: FitOptions, meter: Meter) -> Selection:
-    """Settle the degree and the penalty. It reads no rows."""
+def select(minimiser: Minimiser, options: FitOptions) -> Selection:
+    """Settle the degree and the penalty. For squared error it reads no rows."""
+    sums, meter = minimiser.sums, minimiser.meter
     training = Problems(sums, sums.training, options)
     degree = 1 if options.degree == "auto" else options.degree
     alpha = 0.0 if options.alpha == "auto" else options.alpha
@@ -45,15 +60,25 @@ def select(sums: SplitSummary, options: FitOptions, meter: Meter) -> Selection:
     if options.tunes:
         candidates = []
         for degree in _degrees(sums, training, options):
-            alphas = penalty_grid(training.at(degree)) if options.alpha == "auto" else [alpha]
+            alphas = _alphas(minimiser, training.at(degree)) if options.alpha == "auto" else [alpha]
             problems = {fold: rest.at(degree) for fold, rest in other_folds.items()}
-            candidates += _cross_validate(sums, problems, np.array(alphas), meter)
+            if minimiser.loss is SQUARED_ERROR:
+                candidates += _cross_validate(sums, problems, np.array(alphas), meter)
+            else:
+                candidates += tuning.cross_validate(minimiser, problems, np.array(alphas))
         variance = sums.training.target_variance * sums.frame.target_scale**2
         degree, alpha = _choose(candidates, variance)
-    residuals = {
-        fold: solve(rest.at(degree), alpha, meter).residual for fold, rest in other_folds.items()
+    of_folds = {
+        fold: Fitted.of(minimiser.solve(rest.at(degree), sums.folds[fold], alpha))
+        for fold, rest in other_folds.items()
     }
-    return Selection(training.at(degree), alpha, candidates, residuals)
+    return Selection(training.at(degree), alpha, candidates, of_folds)
+
+
+def _alphas(minimiser: Minimiser, problem: Problem) -> list[float]:
+    if minimiser.loss is SQUARED_ERROR:
+        return penalty_grid(problem)
+    return tuning.penalties_to_try(minimiser, problem)
 
 
 def _require_folds(sums: SplitSummary, options: FitOptions) -> None:
@@ -113,5 +138,5 @@ def _choose(candidates: list[Candidate], target_variance: float) -> tuple[int, f
 
 
 def _error(candidate: Candidate) -> float:
-    mse = candidate["mse"]
-    return mse if mse is not None and mse >= 0 else math.inf  # Overflow leaves NaN.
+    error = candidate.get("deviance", candidate.get("mae", candidate["mse"]))
+    return error if error is not None and error > -math.inf else math.inf  # Overflow leaves NaN.

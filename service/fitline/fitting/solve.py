@@ -12,6 +12,7 @@ from fitline.arrays import Floats
 from fitline.fitting.overflow import overflow
 from fitline.fitting.problem import Problem
 from fitline.limits import Meter
+from fitline.model.losses import SQUARED_ERROR, Loss
 from fitline.model.model import Outcome
 from fitline.numerics.descent.conjugate import conjugate_gradients, preconditioned
 from fitline.numerics.descent.cost import Cost
@@ -54,6 +55,10 @@ class Solution:
     by_group: Floats | None = None  # The effect of each group of an absorbed category.
 
     @property
+    def loss(self) -> Loss:
+        return SQUARED_ERROR
+
+    @property
     def converged(self) -> bool:
         return self.optimality_gap <= _CONVERGED
 
@@ -66,6 +71,20 @@ class Solution:
     @property
     def df_residual(self) -> int:
         return self.problem.part.extent.rows - self.rank
+
+    @property
+    def test_df(self) -> int | None:
+        """The degrees of freedom of a t statistic; None if it is taken to be normal."""
+        return self.df_residual
+
+    @property
+    def information(self) -> "Solution":
+        """The one whose weighted cross-products give the classical covariance."""
+        return self
+
+    def hessian(self) -> tuple["Solution", Loss]:
+        """The solution whose cross-products are the Hessian, and the loss that weighted them."""
+        return self, self.loss
 
     @property
     def outcome(self) -> Outcome:
@@ -113,8 +132,8 @@ class Solution:
     @cached_property
     def covariance_root(self) -> Floats:
         """Times its transpose and the residual variance, the stated coefficients' covariance."""
-        problem = self.problem
-        return problem.to_coefficients @ self.curvature.whitener / math.sqrt(problem.part.weight)
+        problem, curvature = self.information.problem, self.information.curvature
+        return problem.to_coefficients @ curvature.whitener / math.sqrt(problem.part.weight)
 
 
 def solve(problem: Problem, alpha: float, meter: Meter) -> Solution:
@@ -125,7 +144,7 @@ def solve(problem: Problem, alpha: float, meter: Meter) -> Solution:
     meter.spend(4 * cost.size**3)
     if not np.isfinite(cost.hessian).all():
         raise overflow()
-    curvature, start = problem.curvature(cost), _start(problem, cost.size)
+    curvature, start = problem.curvature(cost), starting_point(problem, cost.size)
     plain_steps = options.num_iterations // 2 if options.method == "auto" else 1000
     optimum = find_optimum(problem, cost, curvature, start, plain_steps, meter)
     if options.method == "gd":
@@ -140,7 +159,7 @@ def _solve_profiled(problem: Problem, alpha: float, meter: Meter) -> Solution:
     """The same with an absorbed category."""
     assert problem.groups is not None
     cost = problem.profiled_cost(alpha)
-    start = _start(problem, cost.within.size)
+    start = starting_point(problem, cost.within.size)
     # From the mean, unlike from 0, no digits are lost to a target that is far from 0.
     iterates, step_left, quadratic, curvature = newton(cost, np.zeros(len(start)), meter)
     optimum = Optimum(iterates, problem.coefficients_at(iterates[-1]), step_left)
@@ -192,7 +211,7 @@ def _textbook_descent(
     """The optimizer `gd`: its descent, and the coefficients that it ends at."""
     options, momentum = problem.options, problem.options.momentum or 0.0
     cost = problem.unnormalised_cost(alpha) if problem.unnormalised else cost
-    start = _start(problem, cost.size)
+    start = starting_point(problem, cost.size)
     meter.spend(3 * options.num_iterations * cost.size**2)
     rate = stable_rate(cost, options.learning_rate, momentum)
     descent = _follow(textbook(cost, start, rate, momentum), cost, start, problem, meter)
@@ -203,7 +222,7 @@ def _textbook_descent(
     return replace(descent, end=problem.point_of(coefficients)), Wide.of(coefficients)
 
 
-def _start(problem: Problem, size: int) -> Floats:
+def starting_point(problem: Problem, size: int) -> Floats:
     options, point = problem.options, np.zeros(size)
     if options.init == "random":
         point = np.random.default_rng(options.seed).standard_normal(size)

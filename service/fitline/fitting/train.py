@@ -1,6 +1,5 @@
 """A fit from end to end."""
 
-import math
 from contextlib import suppress
 from functools import partial
 
@@ -9,15 +8,16 @@ from fitline.design.specification import Specification
 from fitline.errors import Misread
 from fitline.fitting.descend import Solutions, descend
 from fitline.fitting.estimate import build_model
+from fitline.fitting.minimise import Minimiser
 from fitline.fitting.overflow import refusing_overflow
 from fitline.fitting.reporting import write_report
 from fitline.fitting.review import review
-from fitline.fitting.row_predictor import RowPredictor, working_rows
+from fitline.fitting.row_predictor import starting_rows
 from fitline.fitting.select import select
 from fitline.fitting.summarise import require_possible, summarise
 from fitline.limits import Meter
 from fitline.model.fit import Checkpoint, Fit
-from fitline.model.losses import SQUARED_ERROR, Loss
+from fitline.model.losses import LOSSES, SQUARED_ERROR
 from fitline.options import FitOptions
 from fitline.passes.sample import join_samples
 from fitline.passes.source import Source
@@ -30,7 +30,6 @@ def train(
     options: FitOptions,
     read_options: ReadOptions | None = None,
     meter: Meter | None = None,
-    loss: Loss = SQUARED_ERROR,
 ) -> Fit:
     """Settle how the table is read, and fit a model to its rows."""
     meter, read_options = meter or Meter(), read_options or ReadOptions()
@@ -40,20 +39,33 @@ def train(
     # the rest is still arriving. If any cell disagrees, all rows get their say.
     specification = Specification(options, meter.limits)
     with suppress(Misread):
-        return _fit(shards, plan_from_first_rows(shards, specification, read_options), loss, meter)
-    return _fit(shards, plan_from_all_rows(shards, specification, read_options), loss, meter)
+        return _fit(shards, plan_from_first_rows(shards, specification, read_options), meter)
+    return _fit(shards, plan_from_all_rows(shards, specification, read_options), meter)
 
 
 @refusing_overflow()
-def _fit(shards: Shards, plan: Plan, loss: Loss, meter: Meter) -> Fit:
-    source = Source(shards, plan.reader)
-    solutions = _minimise(source, plan, loss, meter)
-    reviewed = review(source, solutions, loss, meter)
-    sums = solutions.sums
-    model = build_model(sums.schema, solutions.final, reviewed, loss)
+def _fit(shards: Shards, plan: Plan, meter: Meter) -> Fit:
+    source, options, loss = Source(shards, plan.reader), plan.options, LOSSES[plan.loss]
+    to_starting_rows = partial(starting_rows, plan.reader.schema.response, loss)
+    sums = summarise(source, plan.shape, options, meter, to_starting_rows)
+    require_possible(sums, options)
+    if loss is not SQUARED_ERROR:
+        source.keep_in_memory(meter)
+    minimiser = Minimiser(sums, meter, loss, source)
+    solutions = descend(minimiser, select(minimiser, options))
+    reviewed = review(source, solutions, meter)
+    model = build_model(sums.schema, solutions.final, reviewed)
     notices = [*source.reader.notices, *source.missing.notices(source.policy)]
     report = write_report(solutions, reviewed, model, notices)
-    checkpoint = Checkpoint(
+    return Fit(model, report, join_samples(reviewed.samples), _checkpoint(source, plan, solutions))
+
+
+def _checkpoint(source: Source, plan: Plan, solutions: Solutions) -> Checkpoint | None:
+    """Only for squared error can a summary stand in for the rows at any coefficients."""
+    if solutions.final.loss is not SQUARED_ERROR:
+        return None
+    sums = solutions.sums
+    return Checkpoint(
         plan.options,
         sums.summary,
         sums.split.kind,
@@ -62,22 +74,3 @@ def _fit(shards: Shards, plan: Plan, loss: Loss, meter: Meter) -> Fit:
         source.completeness(),
         solutions.final.mse,
     )
-    return Fit(model, report, join_samples(reviewed.samples), checkpoint)
-
-
-def _minimise(source: Source, plan: Plan, loss: Loss, meter: Meter) -> Solutions:
-    """Run least squares on the loss's working rows, until the result no longer changes."""
-    options, response = plan.options, source.reader.schema.response
-    so_far, last_cost = None, math.nan
-    for passes in range(1, loss.max_passes + 1):
-        sums = summarise(
-            source, plan.shape, options, meter, partial(working_rows, response, loss, so_far)
-        )
-        require_possible(sums, options)
-        selection = select(sums, options, meter)
-        solutions = descend(sums, selection, meter)
-        cost = solutions.final.descent.cost_history[-1]
-        if passes == loss.max_passes or math.isclose(cost, last_cost, rel_tol=1e-10):
-            break
-        so_far, last_cost = RowPredictor.of(sums, solutions.final.residual, loss), cost
-    return solutions

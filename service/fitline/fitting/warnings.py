@@ -1,5 +1,6 @@
 """Warnings about a fit: what is odd in the data, and what to do about it."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -7,15 +8,20 @@ import numpy as np
 from fitline.arrays import Flags
 from fitline.errors import Notice, listing, quote
 from fitline.fitting.descend import Solutions
+from fitline.fitting.minimise import LossSolution
+from fitline.fitting.outliers import Outliers
 from fitline.fitting.problem import Problem
 from fitline.fitting.solve import Solution
 from fitline.fitting.split import first_date
 from fitline.fitting.summarise import SplitSummary
+from fitline.model.losses import Huber, Likelihood
 from fitline.model.model import Model
-from fitline.model.report import AllMetrics
+from fitline.model.report import AllMetrics, Metrics
 
 
-def warn(model: Model, solutions: Solutions, metrics: AllMetrics) -> list[Notice]:
+def warn(
+    model: Model, solutions: Solutions, metrics: AllMetrics, outliers: Outliers | None
+) -> list[Notice]:
     solution, problem = solutions.final, solutions.final.problem
     if problem.part.extent.rows == 1:
         message = "One row shows no slope and has no R². Send more rows."
@@ -24,7 +30,9 @@ def warn(model: Model, solutions: Solutions, metrics: AllMetrics) -> list[Notice
         *_about_features(model, problem),
         *_about_terms(model, problem),
         *_about_rank(model, solution),
-        *_about_target(model, solution),
+        *_about_target(model, solution, metrics),
+        *_about_the_loss(model, solution),
+        *_about_outliers(outliers),
         *_about_the_split(model, solutions),
         *_about_validation(problem, metrics),
         *_about_descent(solution),
@@ -151,12 +159,14 @@ def _variables_of(problem: Problem, chosen: Flags | np.bool_) -> set[int]:
     }
 
 
-def _about_target(model: Model, solution: Solution) -> Iterator[Notice]:
-    part = solution.problem.part
-    if part.extent.constant[-1]:
+def _about_target(model: Model, solution: Solution, metrics: AllMetrics) -> Iterator[Notice]:
+    part, is_linked = solution.problem.part, isinstance(model.loss, Likelihood)
+    if metrics["train"]["r2"] is None if is_linked else part.extent.constant[-1]:
         target = model.schema.target.name
         message = f"The target {quote(target)} is constant, so R² is undefined. Check the column."
         yield Notice(code="constant_target", message=message, columns=[target])
+    elif is_linked:
+        return  # The summary's target is only the first guess.
     elif part.target_variance and (r2 := 1 - solution.mean_square / part.target_variance) >= 0.999:
         yield from _naming(
             model,
@@ -165,6 +175,74 @@ def _about_target(model: Model, solution: Solution) -> Iterator[Notice]:
             "The target follows almost exactly from {}, and the other features add little. "
             "If that will not be known when you predict, leave it out of `features`.",
         )
+
+
+def _about_the_loss(model: Model, solution: Solution) -> Iterator[Notice]:
+    target = model.schema.target.name
+    if not isinstance(solution, LossSolution):
+        if model.schema.response.is_target and _is_zero_or_one(solution.problem):
+            yield Notice(
+                code="binary_target",
+                message=f"The target {quote(target)} is only ever 0 or 1, and squared error can "
+                "predict below 0 and above 1. For probabilities, use loss=logistic.",
+                columns=[target],
+            )
+    elif solution.separating is not None:
+        what = "tell the two values apart" if model.positive else "mark out counts of 0"
+        yield from _naming(
+            model,
+            solution.separating or model.design.variables,
+            "separation",
+            f"Perfect separation: the terms of {{}} {what} without error in some or all rows, so "
+            "larger coefficients would always fit better, and the size of these means nothing. "
+            "Set alpha=auto, merge rare levels, or leave out a feature that gives the target away.",
+        )
+    elif isinstance(solution.loss, Huber) and _fits_half_exactly(solution, solution.loss):
+        yield Notice(
+            code="half_fit_exactly",
+            message="The fit passes through half of the rows or more, so loss=huber takes all the "
+            "others for outliers. If they are not, use loss=squared, or poisson for many zeros.",
+        )
+    elif _is_overdispersed(solution):
+        yield Notice(
+            code="overdispersion",
+            message=f"The counts vary {solution.noise.dispersion:.3g} times as much as Poisson's "
+            "would, so the classical standard errors are too small. Use std_errors=robust.",
+        )
+
+
+def _is_zero_or_one(problem: Problem) -> bool:
+    """Between 0 and 1, only those two values are their own squares."""
+    part, frame = problem.part, problem.frame
+    if part.extent.low[-1] != 0 or part.extent.high[-1] != 1 or part.extent.rows < 4:
+        return False
+    mean = frame.target_centre + frame.target_scale * part.gram.hi[0, -1] / part.weight
+    return math.isclose(part.target_variance * frame.target_scale**2, mean * (1 - mean))
+
+
+def _fits_half_exactly(solution: LossSolution, loss: Huber) -> bool:
+    """And not all."""
+    return loss.scale / solution.objective.root_mean_weight < 1e-9 * math.sqrt(solution.mse)
+
+
+def _is_overdispersed(solution: LossSolution) -> bool:
+    if solution.outcome != "optimum" or solution.problem.options.wants_robust_errors:
+        return False
+    return solution.noise.dispersion > 1.5 + 5 * math.sqrt(2 / solution.df_residual)
+
+
+def _about_outliers(outliers: Outliers | None) -> Iterator[Notice]:
+    if outliers is None:
+        return
+    shown = listing((index + 1 for index in outliers.rows), 8)
+    which = f"Row {shown} lies" if outliers.count == 1 else f"{outliers.count} rows ({shown}) lie"
+    yield Notice(
+        code="influential_rows",
+        message=f"{which} far from the pattern of the others, which moves their predictions by "
+        f"{outliers.shift:.3g} times their noise. Check for mistakes there, or try loss=huber.",
+        rows=outliers.rows,
+        count=outliers.count,
+    )
 
 
 def _leaking_features(solution: Solution, r2: float) -> set[int]:
@@ -181,8 +259,9 @@ def _leaking_features(solution: Solution, r2: float) -> set[int]:
 
 
 def _about_validation(problem: Problem, metrics: AllMetrics) -> Iterator[Notice]:
-    training_mse = metrics["train"]["mse"] or 0
-    rounding = 1e-12 * problem.frame.target_scale**2
+    has_deviance = "deviance" in metrics["train"]
+    measure, training_error = "deviance" if has_deviance else "MSE", _error(metrics["train"])
+    rounding = 1e-12 if has_deviance else 1e-12 * problem.frame.target_scale**2
     for name, scores in (("held-out", metrics["test"]), ("cross-validated", metrics["cv"])):
         if scores is None:
             continue
@@ -190,17 +269,21 @@ def _about_validation(problem: Problem, metrics: AllMetrics) -> Iterator[Notice]
             message = f"The {name} R² is undefined: the target does not vary there. Use more rows."
             yield Notice(code="undefined_metric", message=message)
         tolerated = 4 if scores["rows"] >= 10 else 10
-        if (mse := scores["mse"] or 0) > max(rounding, tolerated * training_mse):
+        if (error := _error(scores)) > max(rounding, tolerated * training_error):
             yield Notice(
                 code="overfit",
-                message=f"The {name} MSE, {mse:.4g}, is far above the training MSE, "
-                f"{training_mse:.4g}. Lower the degree, use fewer features, set alpha=auto, or "
+                message=f"The {name} {measure}, {error:.4g}, is far above the training {measure}, "
+                f"{training_error:.4g}. Lower the degree, use fewer features, set alpha=auto, or "
                 "send more rows.",
             )
 
 
+def _error(scores: Metrics) -> float:
+    return scores.get("deviance", scores["mse"]) or 0
+
+
 def _about_descent(solution: Solution) -> Iterator[Notice]:
-    if not solution.converged:
+    if not solution.converged and solution.outcome != "separated":
         yield Notice(
             code="not_converged",
             message=f"Descent stopped after {len(solution.descent.cost_history)} steps with the "

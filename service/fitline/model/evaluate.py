@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.design.missing import MissingCounts
-from fitline.design.response import Response
 from fitline.design.rows import read_rows
 from fitline.design.schema import Schema
 from fitline.design.terms.levels import UNSEEN
 from fitline.errors import Notice, Refusal, listing
-from fitline.model.metrics import metrics_of
+from fitline.model.metrics import error_sums, metrics_of
 from fitline.model.model import Model
 from fitline.model.report import Metrics
 from fitline.passes.residuals import ErrorSums
@@ -25,9 +24,8 @@ def evaluate(
 ) -> tuple[Metrics, list[Notice]]:
     """Score the rows that have a prediction, weighted if they bring weights."""
     # A row whose target has no logarithm can still be scored.
-    schema = replace(
-        model.schema.with_target(target), response=Response(offset=model.schema.response.offset)
-    )
+    response = replace(model.schema.response, transform=None)
+    schema = replace(model.schema.with_target(target), response=response)
     sums, all_missing = ErrorSums(), MissingCounts()
     unpredicted, with_unseen_levels = 0, set[int]()
     for table in tables:
@@ -36,13 +34,15 @@ def evaluate(
         )
         all_missing += missing
         x = model.design.recode(rows.x, rows.levels)
-        predictions = model.predict(x)
+        linear = model.linear_predictor(x)
+        predictions = model.mean(linear)
         predictions[(x[:, list(rows.levels)] == UNSEEN).any(axis=1)] = np.nan
         if not (predicted := np.isfinite(predictions)).all():
             unpredicted += int(np.count_nonzero(~predicted))
             with_unseen_levels.update(at for at in rows.levels if UNSEEN in x[:, at])
-            rows, predictions = rows[np.flatnonzero(predicted)], predictions[predicted]
-        sums += ErrorSums.of(rows.y, predictions, rows.weights)
+            kept = np.flatnonzero(predicted)
+            rows, linear, predictions = rows[kept], linear[kept], predictions[kept]
+        sums += error_sums(model.loss, rows, linear, predictions)
 
     notices = all_missing.notices(model.policy)
     if unpredicted:
@@ -54,7 +54,7 @@ def evaluate(
     if sums.target_low == sums.target_high:
         message = "R² is undefined, because the target does not vary in these rows."
         notices.append(Notice(code="undefined_metric", message=message))
-    return metrics_of(sums), notices
+    return metrics_of(sums, model.loss), notices
 
 
 def _weighted_if_possible(schema: Schema, table: Table) -> Schema:

@@ -14,13 +14,15 @@ from fitline.design.terms.missing import Missing
 from fitline.model.losses import Loss
 from fitline.numerics.sparse import Sparse, times
 
-Outcome = Literal["optimum", "penalised", "not_converged", "saturated", "appended"]
+Outcome = Literal["optimum", "penalised", "not_converged", "separated", "saturated", "appended"]
 # Only an unpenalised optimum with rows to spare has a covariance.
 WHY_NO_COVARIANCE: dict[Outcome, str] = {
     "penalised": "A penalty biases the coefficients, so standard errors would mislead. "
     "Use alpha=0.",
     "not_converged": "Descent stopped short of the optimum, where standard errors hold. "
     "Use optimizer=auto.",
+    "separated": "Some rows are separated, so there is no optimum at which standard errors hold. "
+    "Leave out the features that the warning names, or merge their rare levels.",
     "saturated": "No rows are left over to estimate the noise from. Send more rows than terms.",
     "appended": "Robust and clustered errors need the earlier rows. Fit anew on all of them.",
 }
@@ -47,9 +49,10 @@ class Covariance:
     """The coefficients' covariance matrix is `residual_std² * root @ root.T`."""
 
     residual_std: float
-    df: int  # The degrees of freedom of a t statistic.
+    df: int | None  # The degrees of freedom of a t statistic; None if it is taken to be normal.
     root: Floats  # [columns, rank], without those of an absorbed category.
     groups: GroupCovariance | None = None
+    dispersion: float = 1.0  # Of counts: their variance over their mean, for a new row's interval.
 
     @property
     def size(self) -> int:
@@ -111,7 +114,13 @@ class Model:
 
     def linked(self, target: str) -> str:
         """What the terms add up to, in words: the left side of the equation."""
-        return target
+        return self.loss.linked(target if self.positive is None else f"{target}={self.positive}")
+
+    @property
+    def positive(self) -> str | None:
+        """The class whose probability it predicts."""
+        classes = self.schema.response.classes
+        return classes[1] if classes else None
 
     def linear_predictor(self, x: Floats) -> Floats:
         terms = self.design.combine(x, self.estimate.coefficients)
@@ -119,9 +128,7 @@ class Model:
 
     def mean(self, linear_predictor: Floats) -> Floats:
         """The target's mean, in its own units."""
-        return self.schema.response.mean(
-            self.loss.inverse_link(linear_predictor), self.estimate.smearing
-        )
+        return self.schema.response.mean(self.loss.mean(linear_predictor), self.estimate.smearing)
 
     def predict(self, x: Floats) -> Floats:
         """The predictions for rows that the design has recoded; NaN where there is none."""
@@ -133,4 +140,4 @@ class Model:
         total = self.design.expression(self.estimate.coefficients, variables)
         if response.offset is not None:
             total = Sum((*total.addends, variables[response.offset].expression))
-        return response.mean_expression(total, self.estimate.smearing)
+        return response.mean_expression(self.loss.mean_expression(total), self.estimate.smearing)

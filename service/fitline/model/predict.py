@@ -1,25 +1,18 @@
 """Predictions for blocks of rows, with their intervals."""
 
-from dataclasses import dataclass
-from typing import Literal
-
 import numpy as np
-from scipy import special
 
-from fitline.arrays import Floats, chunks
+from fitline.arrays import Floats
 from fitline.design.features import aligned, read_features
 from fitline.design.variables import with_computed
 from fitline.errors import Notice, Refusal
-from fitline.model.model import WHY_NO_COVARIANCE, Covariance, Model
+from fitline.model.intervals import Interval, limits
+from fitline.model.model import WHY_NO_COVARIANCE, Model
 from fitline.model.odd_rows import OddRows
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table
 
-
-@dataclass(frozen=True, slots=True)
-class Interval:
-    level: float
-    of: Literal["row", "mean"] = "row"  # A new row of weight 1, or the mean of many like it.
+__all__ = ["Interval", "Predictor"]
 
 
 class Predictor:
@@ -50,32 +43,8 @@ class Predictor:
             predictions[failed] = linear_predictor[failed] = np.nan
         if self._interval is None or covariance is None:
             return {"predictions": predictions}
-        margins = _margins(model, covariance, x, self._interval)
-        # The limits for a row are quantiles, which need no allowance for the transform.
-        in_target_units = (
-            model.mean if self._interval.of == "mean" else model.schema.response.restored
-        )
-        return {
-            "predictions": predictions,
-            "lower": in_target_units(linear_predictor - margins),
-            "upper": in_target_units(linear_predictor + margins),
-        }
+        lower, upper = limits(model, covariance, x, linear_predictor, self._interval)
+        return {"predictions": predictions, "lower": lower, "upper": upper}
 
     def notices(self) -> list[Notice]:
         return self._odd_rows.notices()
-
-
-def _margins(model: Model, covariance: Covariance, x: Floats, interval: Interval) -> Floats:
-    """Half the width of the interval, on the scale of the linear predictor."""
-    variances = np.full(len(x), 1.0 if interval.of == "row" else 0.0)  # In units of the noise's.
-    for piece in chunks(len(x), len(covariance.root)):
-        whitened = model.unabsorbed_design.combine(x[piece], covariance.root)
-        if covariance.groups:
-            last_group = len(covariance.groups.variances) - 1
-            groups = np.fmin(x[piece, model.absorbed], last_group).astype(np.intp)
-            whitened -= covariance.groups.whitened_means(groups, covariance.root)
-            variances[piece] += covariance.groups.variances[groups]
-        variances[piece] += np.vecdot(whitened, whitened)
-    quantile = special.stdtrit(covariance.df, (1 + interval.level) / 2)
-    margins: Floats = quantile * covariance.residual_std * np.sqrt(variances)
-    return margins

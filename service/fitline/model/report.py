@@ -4,7 +4,7 @@ This is the public reply, and stored models hold it. A new member must be `NotRe
 filled in by `registry.upgrades`.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 import numpy as np
 from pydantic import AfterValidator, GetPydanticSchema
@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from fitline.arrays import Floats
 from fitline.errors import Notice
+from fitline.options import LossName
 from fitline.tables.cells.columns import Kind
 
 # A list of numbers in JSON, and an array in memory.
@@ -23,11 +24,18 @@ Vector = Annotated[
 
 
 class Metrics(TypedDict):
+    """logistic, poisson and gamma add the mean `deviance` and `d2`; logistic adds the rest too."""
+
     rows: int
     mse: float | None
     rmse: float | None
     mae: float | None
     r2: float | None
+    deviance: NotRequired[float | None]
+    d2: NotRequired[float | None]
+    log_loss: NotRequired[float | None]
+    accuracy: NotRequired[float]
+    auc: NotRequired[float | None]
 
 
 class AllMetrics(TypedDict):
@@ -37,11 +45,16 @@ class AllMetrics(TypedDict):
 
 
 class Candidate(TypedDict):
-    """Its cross-validated mean squared error, and the standard error of that over the folds."""
+    """Its cross-validated errors. It is judged by `deviance` or `mae` if it has one, else by `mse`.
+
+    `std_error` is that of the figure which it is judged by, over the folds.
+    """
 
     degree: int
     alpha: float
     mse: float | None
+    deviance: NotRequired[float | None]
+    mae: NotRequired[float | None]
     std_error: float | None
 
 
@@ -54,6 +67,7 @@ class Training(TypedDict):
     optimality_gap: float | None
     options: dict[str, Any]
     candidates: list[Candidate] | None
+    huber_threshold: NotRequired[float]
 
 
 class CoefficientInference(TypedDict):
@@ -101,6 +115,8 @@ class Effect(TypedDict):
 class Report(TypedDict):
     target: str
     features: list[str]
+    loss: LossName
+    positive: str | None
     formula: str
     equation: str
     equation_note: str | None

@@ -9,9 +9,26 @@ import numpy as np
 from fitline.arrays import Flags, Floats
 from fitline.design.design import Design
 from fitline.design.rows import Rows
+from fitline.passes.ranking import Ranking
 from fitline.passes.splits import Split
 
-Predict = Callable[[Floats], Floats]
+
+@dataclass(frozen=True, slots=True)
+class DevianceSums:
+    """What a likelihood adds to `ErrorSums`. The last two are for two classes."""
+
+    deviance: float
+    saturated: float  # The sum of `Likelihood.saturated`, which gives the deviance of a constant.
+    right: float = 0.0  # The weight of the rows whose own class is the likelier.
+    ranking: Ranking | None = None
+
+    def __add__(self, other: "DevianceSums") -> "DevianceSums":
+        return DevianceSums(
+            self.deviance + other.deviance,
+            self.saturated + other.saturated,
+            self.right + other.right,
+            self.ranking + other.ranking if self.ranking and other.ranking else None,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +43,8 @@ class ErrorSums:
     target_squares: float = 0.0  # About the mean.
     target_low: float = math.inf
     target_high: float = -math.inf
+    largest_error: float = 0.0
+    deviance: DevianceSums | None = None
 
     @staticmethod
     def of(y: Floats, predictions: Floats, weights: Floats | None) -> "ErrorSums":
@@ -44,6 +63,7 @@ class ErrorSums:
             target_squares=float(weights @ np.square(y - mean)),
             target_low=float(y.min()),
             target_high=float(y.max()),
+            largest_error=float(errors.max()),
         )
 
     def __add__(self, other: "ErrorSums") -> "ErrorSums":
@@ -61,7 +81,12 @@ class ErrorSums:
             target_squares=self.target_squares + other.target_squares + between,
             target_low=min(self.target_low, other.target_low),
             target_high=max(self.target_high, other.target_high),
+            largest_error=max(self.largest_error, other.largest_error),
+            deviance=self.deviance + other.deviance if self.deviance and other.deviance else None,
         )
+
+
+Score = Callable[[Rows], ErrorSums]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,10 +105,10 @@ class ResidualPass:
 
     design: Design
     split: Split
-    final: Predict  # The model that is kept, on the rows that it trained on.
+    final: Score  # The model that is kept, on the rows that it trained on.
     trains_on_holdout: bool
-    of_holdout: Predict | None
-    of_folds: Mapping[int, Predict]
+    of_holdout: Score | None
+    of_folds: Mapping[int, Score]
 
     @property
     def numbers_rows(self) -> bool:
@@ -94,13 +119,10 @@ class ResidualPass:
 
     def add(self, sums: ErrorsBySplit, rows: Rows, first_row: int) -> ErrorsBySplit:
         rows = replace(rows, x=self.design.recode(rows.x, rows.levels))
-        predictions = self.final(rows.x)
         if not self.split.divides_rows:
-            return sums + ErrorsBySplit(ErrorSums.of(rows.y, predictions, rows.weights))
+            return sums + ErrorsBySplit(self.final(rows))
         parts = self.split.parts(rows, first_row)
-        trained = self.trains_on_holdout | (parts != self.split.holdout)
-        weights = None if rows.weights is None else rows.weights[trained]
-        train = ErrorSums.of(rows.y[trained], predictions[trained], weights)
+        train = _scored(self.final, rows, self.trains_on_holdout | (parts != self.split.holdout))
         test = _scored(self.of_holdout, rows, parts == self.split.holdout)
         by_fold = (_scored(model, rows, parts == fold) for fold, model in self.of_folds.items())
         return sums + ErrorsBySplit(train, test, sum(by_fold, ErrorSums()))
@@ -109,11 +131,10 @@ class ResidualPass:
         return first + second
 
 
-def _scored(model: Predict | None, rows: Rows, chosen: Flags) -> ErrorSums:
+def _scored(model: Score | None, rows: Rows, chosen: Flags) -> ErrorSums:
     if model is None or not chosen.any():
         return ErrorSums()
-    rows = rows[np.flatnonzero(chosen)]
-    return ErrorSums.of(rows.y, model(rows.x), rows.weights)
+    return model(rows if chosen.all() else rows[np.flatnonzero(chosen)])
 
 
 @dataclass(frozen=True, slots=True)

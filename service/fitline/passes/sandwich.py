@@ -51,6 +51,7 @@ class RobustPass:
     """HC3, after MacKinnon and White: each residual is divided by one minus its leverage."""
 
     scores: Scores
+    allows_for_leverage: bool = True  # If not, it is HC0.
 
     @property
     def numbers_rows(self) -> bool:
@@ -77,7 +78,8 @@ class RobustPass:
         leverages += np.vecdot(whitened, whitened)
         left = 1 - (leverages if rows.weights is None else leverages * rows.weights)
         # The fit passes through a row of leverage 1, which so shows nothing of the noise.
-        whitened *= np.where(left > 1e-10, rows.y / left, 0)[:, None]
+        residuals = np.where(left > 1e-10, rows.y / left, 0) if self.allows_for_leverage else rows.y
+        whitened *= residuals[:, None]
         return whitened.T @ whitened
 
     def merge(self, first: Floats, second: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """A source of rows, and the passes that run over it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import accumulate
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -11,11 +11,13 @@ import numpy as np
 from fitline.design.missing import FILLING, Completeness, MissingCounts, Policy
 from fitline.design.reader import RowReader
 from fitline.design.rows import Rows
+from fitline.limits import MB, Meter
 from fitline.tables.shards import Shards
 from fitline.tables.table import Table
 
 Total = TypeVar("Total")
 OtherTotal = TypeVar("OtherTotal")
+_MOST_KEPT_BYTES = 170 * MB
 
 
 class Pass(Protocol[Total]):
@@ -44,8 +46,15 @@ class Source:
         self.missing = MissingCounts()  # As the last pass found them.
         self._shards = shards
         self._shard_rows: list[int] | None = None
+        self._kept: list[Rows] | None = None
 
     def run(self, task: Pass[Total]) -> Total:
+        if self._kept is not None:
+            sums, first_row = task.start(), self.earlier_rows
+            for rows in self._kept:
+                sums = task.add(sums, rows, first_row)
+                first_row += len(rows)
+            return sums
         if task.numbers_rows and len(self._shards) > 1:
             self.count_rows()
         sizes = self._shard_rows or [0] * len(self._shards)
@@ -55,6 +64,14 @@ class Source:
         self._shard_rows = [result.rows for result in results]
         self.missing = sum((result.missing for result in results), MissingCounts())
         return reduce(task.merge, (result.sums for result in results))
+
+    def keep_in_memory(self, meter: Meter) -> None:
+        """Read the rows once for many passes to come, unless they are too many."""
+        schema = self.reader.schema
+        size = 8 * self.count_rows() * (len(schema.columns) + len(schema.computed))
+        if size <= _MOST_KEPT_BYTES:
+            meter.hold("kept rows", size)
+            self._kept = self.run(GatherPass())
 
     def count_rows(self) -> int:
         """The number of rows. It takes a pass, unless one has run already."""
@@ -96,6 +113,26 @@ def _run_on_shard(
             sums = task.add(sums, rows, first_rows[shard] + count)
             count += len(rows)
     return _ShardResult(sums, count, all_missing)
+
+
+@dataclass(frozen=True, slots=True)
+class GatherPass:
+    """Gives the blocks themselves, or one row in each run of `stride` of theirs."""
+
+    stride: int = 1
+    numbers_rows = False
+
+    def start(self) -> list[Rows]:
+        return []
+
+    def add(self, blocks: list[Rows], rows: Rows, first_row: int) -> list[Rows]:
+        if self.stride > 1:  # Indices make a copy, where a slice would keep the block alive.
+            rows = rows[np.arange(0, len(rows), self.stride)]
+        # numpy works much faster down long columns than along short rows.
+        return [*blocks, replace(rows, x=np.asfortranarray(rows.x))]
+
+    def merge(self, first: list[Rows], second: list[Rows]) -> list[Rows]:
+        return first + second
 
 
 class _Nothing:

@@ -13,6 +13,7 @@ from fitline.model.describe import (
     formula_of,
     references,
 )
+from fitline.model.losses import SQUARED_ERROR
 from fitline.model.model import Model
 from fitline.model.report import Report
 from fitline.options import FitOptions
@@ -25,6 +26,8 @@ def require_true_report(report: Report, model: Model) -> None:
     for member, value in {
         "target": model.schema.target.name,
         "features": list(model.names),
+        "loss": model.loss.name,
+        "positive": model.positive,
         "terms": model.design.names(model.variable_names),
         "columns": list(describe_columns(model)),
         "equation_note": equation_note(model),
@@ -78,8 +81,9 @@ def _has_the_models_inference(report: Report, model: Model) -> bool:
     inference, covariance = report["inference"], model.estimate.covariance
     if inference is None or covariance is None:
         return inference is None and covariance is None
+    dfs = [inference["df_residual"], (inference["clusters"] or 0) - 1]
     return (
         len(inference["coefficients"]) == len(report["terms"])
         and inference["residual_std"] == covariance.residual_std
-        and covariance.df in (inference["df_residual"], (inference["clusters"] or 0) - 1)
+        and covariance.df in (dfs if model.loss is SQUARED_ERROR else [None])
     )

@@ -6,8 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from fitline.design.design import Design
+from fitline.design.target import BOUNDS
 from fitline.design.terms.missing import Missing
-from fitline.model.losses import LOSSES
+from fitline.model.losses import LOSSES, Likelihood
 from fitline.model.model import Covariance, Estimate, GroupCovariance, Model
 from fitline.record.design import DesignRecord
 from fitline.record.schema import SchemaRecord
@@ -43,18 +44,20 @@ class GroupCovarianceRecord:
 @dataclass(frozen=True)
 class CovarianceRecord:
     residual_std: Annotated[float, Field(ge=0)]
-    df: Annotated[Count, Field(gt=0)]
+    df: Annotated[Count, Field(gt=0)] | None
     root: Matrix
     groups: GroupCovarianceRecord | None = None
+    dispersion: Annotated[float, Field(ge=0)] = 1.0
 
     @classmethod
     def of(cls, covariance: Covariance) -> Self:
         groups = GroupCovarianceRecord.of(covariance.groups) if covariance.groups else None
-        return cls(covariance.residual_std, covariance.df, Matrix.of(covariance.root), groups)
+        root = Matrix.of(covariance.root)
+        return cls(covariance.residual_std, covariance.df, root, groups, covariance.dispersion)
 
     def build(self) -> Covariance:
         groups = self.groups.build() if self.groups else None
-        return Covariance(self.residual_std, self.df, self.root.build(), groups)
+        return Covariance(self.residual_std, self.df, self.root.build(), groups, self.dispersion)
 
     def suits(self, model: Model) -> bool:
         columns = model.unabsorbed_design.width
@@ -80,7 +83,7 @@ class ModelRecord:
     design: DesignRecord
     loss: str
     coefficients: list[Coefficient]  # For the constant, then each column of each term.
-    outcome: Literal["optimum", "penalised", "not_converged", "saturated", "appended"]
+    outcome: Literal["optimum", "penalised", "not_converged", "separated", "saturated", "appended"]
     covariance: CovarianceRecord | None
     smearing: float = 0.0
     absorbed: Count | None = None
@@ -120,6 +123,7 @@ class ModelRecord:
             ends = self.low[variable], self.high[variable]
             require(ends == (0, len(category.levels) - 1), "the range of a category's positions")
         require(self.loss in LOSSES, f"one of the losses {', '.join(LOSSES)}")
+        require(self._target_suits_the_loss(), "a target that suits the loss")
         require(design.terms, "a term")
         require(len(self.coefficients) == design.width, "a coefficient for each column")
         require(self._absorbed_comes_last(design), "an absorbed category alone in the last terms")
@@ -128,6 +132,13 @@ class ModelRecord:
             not self.covariance or self.covariance.suits(self.build()), "a covariance that fits"
         )
         return self
+
+    def _target_suits_the_loss(self) -> bool:
+        schema = self.schema
+        if isinstance(LOSSES[self.loss], Likelihood) and (schema.transform or schema.dates):
+            return False
+        has_classes = schema.classes is not None
+        return schema.bound == BOUNDS.get(self.loss) and has_classes == (self.loss == "logistic")
 
     def _absorbed_comes_last(self, design: Design) -> bool:
         if self.absorbed is None:

@@ -70,6 +70,8 @@ class SchemaRecord:
     transform: Literal["log", "log1p", "sqrt"] | None = None
     offset: Count | None = None
     dates: Literal["day", "second"] | None = None
+    classes: tuple[Text, Text] | None = None
+    bound: Literal["non_negative", "positive"] | None = None
 
     @classmethod
     def of(cls, schema: Schema) -> Self:
@@ -83,6 +85,8 @@ class SchemaRecord:
             transform=schema.response.transform,
             offset=schema.response.offset,
             dates=schema.response.dates,
+            classes=schema.response.classes,
+            bound=schema.response.bound,
         )
 
     def build(self) -> Schema:
@@ -95,7 +99,7 @@ class SchemaRecord:
             computed_variable(each.formula, each.reference, features) for each in self.computed
         )
         weight = self.weight.build() if self.weight else None
-        response = Response(self.transform, self.offset, self.dates)
+        response = Response(self.transform, self.offset, self.dates, self.classes, self.bound)
         return Schema(features, self.target.build(), weight, computed, response)
 
     @model_validator(mode="after")
@@ -103,8 +107,12 @@ class SchemaRecord:
         require(
             len({each.name for each in self.features}) == len(self.features), "features that differ"
         )
-        labels = (self.target, self.weight or self.target)
-        require(all(each.kind != "category" for each in labels), "numbers as target and weights")
+        require(self.weight is None or self.weight.kind != "category", "numbers as weights")
+        require(self.target.kind != "category" or self.classes, "numbers or classes as target")
+        if self.classes:
+            require(self.classes[0] != self.classes[1], "two classes that differ")
+            are_numbers = all(map(_NUMBER.fullmatch, self.classes))
+            require(self.target.kind == "category" or are_numbers, "classes of the target's kind")
         try:
             variables = self.build().variables
         except Refusal as refusal:

@@ -69,6 +69,7 @@ def _report(report: Json) -> Json:
         "clusters": None,
     }
     added: Json = {"formula": "", "references": {}, "equation_note": None, "effects": None}
+    added |= {"loss": "squared", "positive": None}
     return report | added | {"inference": inference}
 
 

@@ -48,13 +48,16 @@ class Cost:
         value: Floats = (np.vecdot(residual, residual) + np.vecdot(point * self.l2, point)) / 2
         return value + np.vecdot(np.abs(point), self.l1) if self.has_l1 else value
 
+    def penalty(self, point: Floats) -> float:
+        return float(self.l2 @ np.square(point) / 2 + self.l1 @ np.abs(point))
+
     def gradient(self, point: Floats) -> Floats:
         """Of the smooth part."""
         return point @ self.gram - self.moments + self.l2 * point
 
-    def steepness(self, point: Floats) -> Floats:
-        """The length of the shortest subgradient."""
-        gradient = self.gradient(point)
+    def steepness(self, point: Floats, gradient: Floats | None = None) -> Floats:
+        """The length of the shortest subgradient. `gradient` may be of another smooth part."""
+        gradient = self.gradient(point) if gradient is None else gradient
         gradient = np.where(
             point == 0, self.shrink(gradient, 1.0), gradient + self.l1 * np.sign(point)
         )

@@ -1,0 +1,139 @@
+"""`auto` for a loss other than squared error: summarise the working rows, solve, and repeat.
+
+That is Newton's method, or for Huber's loss iteratively reweighted least squares.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from fitline.fitting.objective import Iterate, Measurement, Objective
+from fitline.fitting.overflow import overflow
+from fitline.fitting.separation import require_both_sides, separates
+from fitline.fitting.solve import Solution
+from fitline.model.losses import Huber, Likelihood
+from fitline.passes.subset import Parts
+
+_MOST_NEWTON_STEPS = 100
+_MOST_HALVINGS = 60
+_SAFE_STEP = 1e-4  # A step this short cannot overshoot, and rounding may hide what it gains.
+_NOISY_STEP = 1e-6  # If steps this short stop shrinking, they are rounding.
+MANY_ROWS = 100_000
+_THINNING, _MOST_THINNED_CELLS = 20, 4_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class StopRules:
+    """`precision` bounds the last step. The others are the options of those names."""
+
+    precision: float
+    num_iterations: int = 1000
+    tolerance: float | None = None
+    target_cost: float | None = None
+
+
+@dataclass(eq=False)
+class Path:
+    """Where the method went. The first cost is that of the start."""
+
+    last: Measurement
+    working: Solution  # Of the working rows at the last iterate.
+    step: Iterate  # To that solution.
+    costs: list[float] = field(default_factory=list)
+    gaps: list[float] = field(default_factory=list)  # The length of the step from each iterate.
+    stop_reason: str = ""
+
+    @property
+    def gap(self) -> float:
+        """How far the last iterate is from the optimum, if steps go on shrinking as they have."""
+        if self.stop_reason == "separation":
+            return math.inf
+        if self.stop_reason == "stalled":
+            return max(self.gaps[-1], 1.0)  # A short step shows nothing if none can be taken.
+        if self.stop_reason == "optimum" or len(self.gaps) < 2:
+            return self.gaps[-1]
+        return self.gaps[-1] / max(1 - self.gaps[-1] / self.gaps[-2], 0.01)
+
+
+def newton(objective: Objective, start: Iterate, rank: int, rules: StopRules) -> Path:
+    """`rank` is the number of coefficients that the rows determine."""
+    measured: Measurement | None = objective.with_scale_at(start).measure(start)
+    assert measured is not None
+    if not math.isfinite(measured.cost):
+        raise overflow()
+    if isinstance(objective.rows, Parts):
+        require_both_sides(objective, measured.sums)
+    costs: list[float] = []
+    gaps: list[float] = []
+    while measured:
+        working = objective.solve_near(measured)
+        proposal = objective.iterate_of(working)
+        path = Path(measured, working, proposal - measured.iterate, costs, gaps)
+        costs.append(measured.cost)
+        gaps.append(relative_length(objective, measured, path.step))
+        path.stop_reason = _reason_to_stop(objective, path, rank, rules)
+        if path.stop_reason:
+            return path
+        measured = _downhill(objective, measured, proposal, gaps[-1])
+    return replace(path, stop_reason="stalled")
+
+
+def relative_length(objective: Objective, at: Measurement, step: Iterate) -> float:
+    """A step's length with no unit: in logarithms or log-odds, or else against the noise."""
+    if not isinstance(at.loss, Huber):
+        return objective.length(step)
+    if at.loss.scale <= objective.least_scale:
+        return 0.0  # The fit passes through half of the rows.
+    rounding = 1e-5 * objective.length(at.iterate)
+    return objective.length(step) / (at.loss.scale / objective.root_mean_weight + rounding)
+
+
+def _reason_to_stop(objective: Objective, path: Path, rank: int, rules: StopRules) -> str:
+    """Empty if there is none."""
+    steps, gap = len(path.gaps) - 1, path.gaps[-1]
+    shrinkage = gap / path.gaps[-2] if steps else 0.0
+    # Under separation the steps keep their length, until the separated rows weigh nothing.
+    keeps_going = steps >= 5 and shrinkage > 0.5 and not objective.alpha
+    if keeps_going and separates(objective, path.last.iterate, path.step):
+        return "separation"
+    if path.working.curvature.rank < rank:
+        return "stalled"
+    if gap <= rules.precision or (gap <= _NOISY_STEP and shrinkage >= 1):
+        return "optimum"
+    if steps and rules.target_cost is not None and path.last.cost < rules.target_cost:
+        return "target_cost"
+    if steps and rules.tolerance is not None and gap < rules.tolerance * path.gaps[0]:
+        return "tolerance"
+    if steps >= rules.num_iterations:
+        return "num_iterations"
+    if steps >= _MOST_NEWTON_STEPS and isinstance(objective.loss, Likelihood):
+        return "stalled"
+    return ""
+
+
+def _downhill(
+    objective: Objective, last: Measurement, proposal: Iterate, length: float
+) -> Measurement | None:
+    """The proposal or, if that overshoots, a point on the way to it. None if all are uphill."""
+    if isinstance(objective.loss, Huber):  # Its steps cannot overshoot.
+        return objective.with_scale_at(proposal).measure(proposal)
+    for _ in range(_MOST_HALVINGS):
+        measured = objective.measure(proposal)
+        if measured.cost <= last.cost * (1 + 1e-12):
+            return measured
+        if length <= _SAFE_STEP and math.isfinite(measured.cost):
+            return measured
+        proposal = last.iterate.towards(proposal, 0.5)
+    return None
+
+
+def head_start(objective: Objective, start: Iterate, rank: int) -> Iterate:
+    """With many rows, the optimum of a twentieth of them, which spares passes over them all."""
+    extent, rows = objective.problem.part.extent, objective.rows
+    has_few_rows = extent.rows < max(MANY_ROWS, 50 * _THINNING * objective.problem.design.width)
+    if has_few_rows or objective.problem.groups or isinstance(objective.loss, Huber):
+        return start
+    assert isinstance(rows, Parts)
+    stride = max(_THINNING, extent.rows * len(extent.low) // _MOST_THINNED_CELLS)
+    thinned = replace(objective, rows=rows.thinned(stride))
+    path = newton(thinned, start, rank, StopRules(precision=0.03, num_iterations=12))
+    return objective.iterate_of(path.working) if path.stop_reason == "optimum" else start

@@ -1,0 +1,96 @@
+"""Some of a source's rows, for the many passes of a loss other than squared error."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from fitline.arrays import Floats
+from fitline.design.rows import Rows
+from fitline.passes.frame import Frame
+from fitline.passes.source import GatherPass, Pass, Source
+from fitline.passes.splits import Split
+
+Total = TypeVar("Total")
+
+
+class Subset(Protocol):
+    """Its passes get rows that are recoded for the frame."""
+
+    def run(self, task: Pass[Total]) -> Total: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """The rows of some parts of a split."""
+
+    source: Source
+    frame: Frame
+    split: Split
+    parts: list[int]
+
+    def run(self, task: Pass[Total]) -> Total:
+        return self.source.run(_Within(task, self.frame, self.split, self.parts))
+
+    def thinned(self, stride: int) -> "InMemory":
+        """One row in each run of `stride`."""
+        blocks = self.run(GatherPass(stride))
+        x, y = (
+            np.concatenate([each.x for each in blocks]),
+            np.concatenate([each.y for each in blocks]),
+        )
+        weights = [each.weights for each in blocks if each.weights is not None]
+        return InMemory(Rows(x, blocks[0].levels, y, np.concatenate(weights) if weights else None))
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    rows: Rows
+
+    def run(self, task: Pass[Total]) -> Total:
+        return task.add(task.start(), self.rows, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class _Within(Generic[Total]):
+    task: Pass[Total]
+    frame: Frame
+    split: Split
+    parts: list[int]
+
+    @property
+    def numbers_rows(self) -> bool:
+        return self.split.numbers_rows
+
+    def start(self) -> Total:
+        return self.task.start()
+
+    def add(self, sums: Total, rows: Rows, first_row: int) -> Total:
+        if self.split.divides_rows:
+            rows = rows[np.flatnonzero(np.isin(self.split.parts(rows, first_row), self.parts))]
+        if not len(rows):
+            return sums
+        x = self.frame.design.recode(rows.x, rows.levels)
+        return self.task.add(sums, replace(rows, x=x, levels=dict(self.frame.levels)), first_row)
+
+    def merge(self, first: Total, second: Total) -> Total:
+        return self.task.merge(first, second)
+
+
+@dataclass(frozen=True, slots=True)
+class TotalPass:
+    """Adds up an array that is computed from each block, or with `np.maximum` finds its peak."""
+
+    of_block: Callable[[Rows], Floats]
+    combine: Callable[[Floats, Floats], Floats] = np.add
+    numbers_rows = False
+
+    def start(self) -> Floats:
+        return np.zeros(())
+
+    def add(self, total: Floats, rows: Rows, first_row: int) -> Floats:
+        return self.combine(total, self.of_block(rows))
+
+    def merge(self, first: Floats, second: Floats) -> Floats:
+        return self.combine(first, second)
