@@ -1,7 +1,7 @@
 """Every case, as data. The part of a name before the slash is its group."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from benchmarks.comparison import compare
 from benchmarks.data import Shape
@@ -10,6 +10,7 @@ from benchmarks.sides.dask_ml import DaskML
 from benchmarks.sides.fastapi import ArraysApp, Script, TablesApp
 from benchmarks.sides.fitline import Fitline, Library, OneWorker, TwoWorkers
 from benchmarks.sides.fixest import Fixest
+from benchmarks.sides.glum import Glum
 from benchmarks.sides.h2o import H2O
 from benchmarks.sides.libraries import ScikitLearn, Textbook
 from benchmarks.sides.mlserver import MLServer
@@ -90,6 +91,11 @@ CASES = [
          {"alpha": "auto", "l1_ratio": 0.5, "cv": 5, "shuffle": False}, ours=Library,
          tolerance=2e-2),
 
+    *(Case(f"loss/{loss}-{name}", "train_glm", "arrays", replace(LARGE, loss=loss), rival,
+           faster(2.5), {"loss": loss}, ours=Library, tolerance=1e-6)
+      for loss in ("logistic", "poisson")
+      for name, rival in (("sklearn", ScikitLearn), ("glum", Glum))),
+
     # pyfixest takes out the levels' means by iteration, to a tolerance of 1e-6.
     Case("panel/train", "train_panel", "frame", PANEL, Fixest, faster(3), FIXED_EFFECTS,
          ours=Library, tolerance=1e-6),
@@ -112,6 +118,11 @@ CASES = [
     *(Case(f"{group}/{form}-{size}gb", "fit", form, Shape(round(size * rows), 20, exact=True),
            TablesApp, ceilings={"peak memory": 600}, measure=streamed, fresh=True)
       for group, size in (("stream", 0.2), ("huge", 2)) for form, rows in GIGABYTE.items()),
+    *(Case(f"{group}/logistic-{size}gb", "fit_glm", "csv",
+           Shape(round(size * GIGABYTE["csv"]), 20, loss="logistic", exact=True), Glum,
+           options={"loss": "logistic"}, ceilings={"peak memory": 600}, measure=streamed,
+           tolerance=1e-6, fresh=True)
+      for group, size in (("stream", 0.4), ("huge", 2))),
 
     *(Case(f"{group}/two-workers", "fit_shards", "parquet", shape, OneWorker, ours=TwoWorkers)
       for group, shape in SHARDED.items()),

@@ -31,6 +31,7 @@ class Shape:
     levels: int = 0  # Of one more feature, `zone`.
     users: int = 0  # Levels of one more feature, `user`, which are whole numbers.
     dated: bool = False  # One more feature, `time`.
+    loss: str | None = None  # For logistic and poisson, the target is drawn to suit.
     exact: bool = False  # Not to be jittered.
 
     def jittered(self, rng):
@@ -89,7 +90,18 @@ class Data:
             seconds = rng.integers(0, 10**8, count)
             columns["time"] = np.datetime64("2021-03-01", "ms") + seconds * 1000
             y += seconds / 1e7
+        if shape.loss:
+            y = self._draw_for_loss(x)
         return pl.DataFrame(columns | {"y": y})
+
+    def _draw_for_loss(self, x):
+        """The log-odds have a standard deviation of about 1.5, and the log of a mean half that."""
+        signal = (
+            1.3 * (x - self._centres) @ self._slopes / np.linalg.norm(self._slopes * self._scales)
+        )
+        if self.shape.loss == "logistic":
+            return self._rng.binomial(1, 1 / (1 + np.exp(0.5 - signal))).astype(float)
+        return self._rng.poisson(np.exp(0.5 + signal / 2)).astype(float)
 
     def file(self, form, part="rows", labelled=True):
         """Written once, so that both sides get the same bytes."""

@@ -30,6 +30,10 @@ class Fitline(Service):
         request = self.send("/fit", data, case.form, **case.options)
         return Trial(request, lambda reply: slopes_and_errors(reply.json(), data))
 
+    def fit_glm(self, case, data):
+        request = self.fitting(data, case.form, **case.options)
+        return Trial(request, lambda reply: parameters(reply.json()))
+
     def fit_command(self, case, data):
         command = self._command("fit", data.file(case.form), "--target", "y")
         return Trial(command, lambda text: fitted(orjson.loads(text), data))
@@ -65,9 +69,9 @@ class Library(Side):
     packages = ("fitline", "numpy")
 
     def train(self, case, data):
-        return Trial(
-            trainer(case, data), lambda report: [report["intercept"], *report["coefficients"]]
-        )
+        return Trial(trainer(case, data), parameters)
+
+    train_glm = train
 
     def train_panel(self, case, data):
         from fitline.tables.table import Table
@@ -104,6 +108,10 @@ def trained(table, options):
     from fitline.tables.shards import OneShard
 
     return train(OneShard(list(table.blocks())), FitOptions(**options)).report
+
+
+def parameters(report):
+    return [report["intercept"], *report["coefficients"]]
 
 
 def slopes_and_errors(report, data):

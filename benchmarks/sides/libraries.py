@@ -17,6 +17,17 @@ class ScikitLearn(Side):
         x, y = arrays(data.rows)
         return Trial(lambda: LinearRegression().fit(x, y), lambda fit: [fit.intercept_, *fit.coef_])
 
+    def train_glm(self, case, data):
+        from sklearn.linear_model import LogisticRegression, PoissonRegressor
+
+        x, y = arrays(data.rows)
+        how = {"solver": "newton-cholesky", "tol": 1e-8}
+        if case.options["loss"] == "logistic":
+            model = LogisticRegression(C=np.inf, **how)
+        else:
+            model = PoissonRegressor(alpha=0, **how)
+        return Trial(lambda: model.fit(x, y), lambda fit: np.append(fit.intercept_, fit.coef_))
+
     def choose_alpha(self, case, data):
         from sklearn.linear_model import ElasticNetCV
 
