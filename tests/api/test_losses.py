@@ -6,6 +6,7 @@ import pytest
 from distributed import LocalCluster
 from scipy import special
 
+from fitline.outputs.text import summary_text
 from tests.cli.commands import run_json
 
 TARGETS = {"logistic": "bought", "poisson": "visits", "gamma": "spend", "huber": "spend"}
@@ -52,6 +53,39 @@ def test_an_imported_model_predicts_and_scores_the_same(server, customers, loss)
     assert refused["code"] == "not_appendable"
     exported["model"]["loss"] = "squared"
     assert server.http.post("/models", json=exported).json()["code"] == "invalid_model"
+
+
+def test_v2_gives_the_probabilities(server, customers):
+    model = server.fit(csv(customers), target="bought", features="age", name="buyers")
+    tensor = {"name": "X", "shape": [2, 1], "datatype": "FP64", "data": [25, 65]}
+    reply = server.http.post("/v2/models/buyers/infer", json={"inputs": [tensor]}).json()
+    expected = special.expit(model["intercept"] + model["coefficients"][0] * np.array([25, 65]))
+    assert reply["outputs"][0]["data"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("loss", "phrases"),
+    [
+        ("logistic", ["logit(P(bought=yes)) = ", "that bought is yes", "AUC", "AIC"]),
+        ("poisson", ["log(mean(visits)) = ", "multiplies the mean of visits", "deviance"]),
+        ("huber", ["spend = ", "A residual past "]),
+    ],
+)
+def test_the_summary_says_what_was_fitted(server, customers, loss, phrases):
+    text = summary_text(fit(server, customers, loss))
+    assert [phrase for phrase in phrases if phrase not in text] == []
+    assert "adjusted R2" not in text
+
+
+@pytest.mark.parametrize("loss", TARGETS)
+def test_each_loss_has_its_plots(server, customers, loss):
+    path = f"/models/{fit(server, customers, loss, test_size=0.3)['model_id']}/plots"
+    for plot in ("cost", "predicted", "fit", "residuals", "calibration", "roc"):
+        reply = server.http.get(f"{path}/{plot}.svg")
+        if loss != "logistic" and plot in ("calibration", "roc"):
+            assert (reply.status_code, reply.json()["code"]) == (422, "wrong_plot")
+        else:
+            assert reply.headers["content-type"] == "image/svg+xml"
 
 
 def test_classes_as_people_write_them(server, customers):

@@ -55,6 +55,21 @@ OPTIONS = {
         {"a": [None, 1], "b": [1.0, None]},
         nulls=2,
     ),
+    "logistic, as far as certainty": Case(
+        {"a": (DOUBLE, normal(1)), "zone": ("TEXT", choice(2, ["p", "q"]))},
+        {"loss": "logistic"},
+        {"a": [1e6, -1e6, None], "zone": ["p", "q", "p"]},
+        nulls=1,
+    ),
+    **{
+        f"{loss} with an offset": Case(
+            {"a": (DOUBLE, normal(1)), "time": (DOUBLE, normal(2, 10))},
+            {"loss": loss, "formula": "y ~ poly(a, 2) + offset(log(time))"},
+            {"a": [0.5, None], "time": [0.0, 1.0]},
+            nulls=2,
+        )
+        for loss in ("poisson", "gamma", "huber")
+    },
     "no intercept": Case({"a": (DOUBLE, normal(1, -50))}, {"fit_intercept": False, "degree": 2}),
     "a weight of zero": Case(
         {"a": (DOUBLE, normal(1))}, {"alpha": 1e6, "l1_ratio": 1}, {"a": [None]}, nulls=1

@@ -40,6 +40,8 @@ def fitted(request, server):
     data = {name: values for name, (_, values) in case.columns.items()}
     rows = len(next(iter(data.values())))
     y = np.linspace(-3, 9, rows) ** 3 + np.random.default_rng(99).normal(0, 40, rows)
+    if case.options.get("loss") == "logistic":
+        y = np.where(np.arange(rows) % 3, y > 20, y <= 20)
     if "formula" in case.options:
         model = server.fit(data=data | {"y": (y + 200).tolist()}, **case.options)
     else:

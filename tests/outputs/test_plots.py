@@ -6,11 +6,14 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from PIL import Image
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import roc_curve
 
-from fitline.outputs.plots import cost, fonts, render, rows
+from fitline.outputs.plots import classes, cost, fonts, render, rows
 from fitline.outputs.plots.canvas import drawing
-from tests.fitting import fit, fit_frame, problem
+from tests.fitting import fit, fit_frame, predict, problem
 from tests.servers import ROOT, Server, need
 
 PLOTS = ("cost", "predicted", "fit", "residuals")
@@ -325,3 +328,24 @@ def test_a_formula_can_be_drawn_along_each_of_its_columns(server, visits, formul
         assert texts(get(server, model, f"{plot}.svg"))
     for feature in model["features"]:
         assert feature in texts(get(server, model, "fit.svg", feature=feature))
+
+
+def test_the_roc_and_calibration_curves_are_scikit_learns():
+    x, y = problem(0, rows=400, noise=3)
+    y = y > 3
+    model = fit(x, y, loss="logistic")
+    shares, means = calibration_curve(y, predict(model, x), n_bins=10, strategy="quantile")
+    np.testing.assert_allclose(drawn(classes.draw_calibration, model)[0]["model"], [means, shares])
+    tied = fit(np.round(x), y, loss="logistic")
+    expected = roc_curve(y, predict(tied, np.round(x)), drop_intermediate=False)[:2]
+    np.testing.assert_allclose(drawn(classes.draw_roc, tied)[0]["model"], expected)
+
+
+def test_counts_show_deviance_residuals_and_stay_positive_when_adjusted():
+    x, y = problem(0, rows=200)
+    y = np.random.default_rng(0).poisson(np.exp(y / 8))
+    model = fit(x, y, loss="poisson")
+    expected = sm.GLM(y, sm.add_constant(x), sm.families.Poisson()).fit().resid_deviance
+    np.testing.assert_allclose(drawn(rows.draw_residuals, model)[0]["training"][1], expected, 1e-6)
+    adjusted = drawn(rows.draw_fit, model, None)[0]["training"][1]
+    assert (np.sign(adjusted) == np.sign(y)).all()

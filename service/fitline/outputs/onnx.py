@@ -71,7 +71,10 @@ def to_onnx(model: Model) -> bytes:
         producer_version=__version__,
     )
     features = {f"feature_{at}": name for at, name in enumerate(model.names)}
-    helper.set_model_props(exported, {"target": model.schema.target.name} | features)
+    properties = {"target": model.schema.target.name, "loss": model.loss.name}
+    if model.positive is not None:
+        properties["positive"] = model.positive
+    helper.set_model_props(exported, properties | features)
     return bytes(exported.SerializeToString())
 
 

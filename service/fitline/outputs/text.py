@@ -10,6 +10,17 @@ _UNSAFE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _WIDEST = 60  # A longer cell juts out, so that it does not pad every other row.
 _MOST_LEVELS = 1000  # The terms of a larger category are counted, not listed.
 _ESTIMATE = ("std_error", "t", "p_value", "lower", "upper")
+_METRICS = {
+    "rows": "rows",
+    "r2": "R2",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "deviance": "deviance",
+    "d2": "D2",
+    "log_loss": "log loss",
+    "accuracy": "accuracy",
+    "auc": "AUC",
+}
 
 
 def printable(text: str) -> str:
@@ -80,7 +91,8 @@ def _coefficients(reply: Mapping[str, Any]) -> str:
     rows += ([reply["terms"][at], reply["coefficients"][at]] for at in listed)
     if inference := reply["inference"]:
         level = f"{100 * inference['confidence']:g}%"
-        header += ["std error", "t", "p", f"{level} lower", f"{level} upper"]
+        statistic = "t" if reply["loss"] == "squared" else "z"
+        header += ["std error", statistic, "p", f"{level} lower", f"{level} upper"]
         estimates = (inference["intercept"], *(inference["coefficients"][at] for at in listed))
         for row, estimate in zip(rows, estimates, strict=True):
             row += [estimate[key] if estimate else None for key in _ESTIMATE]
@@ -103,20 +115,24 @@ def _joint_tests(reply: Mapping[str, Any]) -> str:
 
 
 def _metrics(metrics: Mapping[str, Any]) -> str:
-    keys = ("rows", "r2", "rmse", "mae")
+    keys = [key for key in _METRICS if key in metrics["train"]]
     rows = [(split, *(scores[key] for key in keys)) for split, scores in metrics.items() if scores]
-    return _aligned([("", "rows", "R2", "RMSE", "MAE"), *rows])
+    return _aligned([("", *(_METRICS[key] for key in keys)), *rows])
 
 
 def _remarks(reply: Mapping[str, Any]) -> Iterable[str]:
     training, options = reply["training"], reply["training"]["options"]
+    yield from _about_the_loss(reply)
     if inference := reply["inference"]:
-        yield (
-            f"Residual standard error {_cell(inference['residual_std'])} on "
-            f"{inference['df_residual']} degrees of freedom; "
-            f"adjusted R2 {_cell(inference['adjusted_r2'])}."
-        )
-        yield f"Standard errors are {_kind_of_errors(inference, options)}."
+        if reply["loss"] == "squared":
+            yield (
+                f"Residual standard error {_cell(inference['residual_std'])} on "
+                f"{inference['df_residual']} degrees of freedom; "
+                f"adjusted R2 {_cell(inference['adjusted_r2'])}."
+            )
+        elif inference["aic"] is not None:
+            yield f"AIC {_cell(inference['aic'])}; BIC {_cell(inference['bic'])}."
+        yield f"Standard errors are {_kind_of_errors(reply)}."
     for name, level in reply["references"].items():
         yield f"The reference level of {name} is {level}."
     if transformed := re.match(r"(log|log1p|sqrt)\(", reply["formula"]):
@@ -140,10 +156,27 @@ def _remarks(reply: Mapping[str, Any]) -> Iterable[str]:
     yield f"Optimizer {training['optimizer']} {outcome} in {steps} ({training['stop_reason']})."
 
 
-def _kind_of_errors(inference: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+def _about_the_loss(reply: Mapping[str, Any]) -> Iterable[str]:
+    loss, target = reply["loss"], reply["target"]
+    if loss == "logistic":
+        yield (
+            f"The loss is logistic. Predictions are the probability that {target} is "
+            f"{reply['positive']}, and exp(coefficient) multiplies its odds."
+        )
+    elif loss == "huber":
+        threshold = _cell(reply["training"].get("huber_threshold"))
+        yield f"The loss is huber. A residual past {threshold} counts for less than its square."
+    elif loss != "squared":
+        yield f"The loss is {loss}, and exp(coefficient) multiplies the mean of {target}."
+
+
+def _kind_of_errors(reply: Mapping[str, Any]) -> str:
+    inference, options = reply["inference"], reply["training"]["options"]
     if inference["std_errors"] == "clustered":
         return f"clustered by {options['cluster']}, in {inference['clusters']:,} clusters"
-    return "robust (HC3)" if inference["std_errors"] == "robust" else "classical"
+    if inference["std_errors"] == "robust":
+        return "robust (HC3)" if reply["loss"] == "squared" else "robust (HC0)"
+    return "classical"
 
 
 def listing_text(models: Iterable[Mapping[str, Any]]) -> str:

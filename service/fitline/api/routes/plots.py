@@ -35,6 +35,8 @@ async def plot_model(
 ) -> Response:
     """Cost against iteration, predicted against actual, the fitted curve, or the residuals.
 
+    A logistic model has `calibration`, which its `predicted` shows too, and `roc`.
+
     All but `cost` show the sample of rows that is kept with the model. With several features,
     `fit` holds the others at their median or commonest level, and moves the points to match.
     """

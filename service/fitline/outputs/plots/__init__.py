@@ -4,7 +4,7 @@ from typing import Literal
 
 from fitline.model.fit import Fit
 
-Plot = Literal["cost", "predicted", "fit", "residuals"]
+Plot = Literal["cost", "predicted", "fit", "residuals", "calibration", "roc"]
 Format = Literal["png", "svg"]
 Theme = Literal["light", "dark"]
 
@@ -13,15 +13,19 @@ def render(
     fit: Fit, plot: Plot, format: Format, feature: str | None = None, theme: Theme = "light"
 ) -> bytes:
     """`feature` is the one that the fit plot runs along; by default the most influential."""
-    from fitline.outputs.plots import cost, rows
+    from fitline.outputs.plots import classes, cost, rows
     from fitline.outputs.plots.canvas import drawing
 
     with drawing(format, theme) as canvas:
         match plot:
             case "cost":
                 cost.draw(canvas, fit.report)
-            case "predicted":
+            case "predicted" if fit.model.positive is None:
                 rows.draw_predicted(canvas, fit)
+            case "predicted" | "calibration":
+                classes.draw_calibration(canvas, fit)
+            case "roc":
+                classes.draw_roc(canvas, fit)
             case "residuals":
                 rows.draw_residuals(canvas, fit)
             case "fit":

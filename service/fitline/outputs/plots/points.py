@@ -12,6 +12,7 @@ from fitline.design.terms.term import Term
 from fitline.design.variables import with_computed
 from fitline.errors import Refusal, listing, quote, suggestion
 from fitline.model.fit import Fit
+from fitline.model.losses import Likelihood, LogLinked
 from fitline.model.model import Model
 from fitline.tables.table import match_key
 
@@ -48,9 +49,13 @@ class Points:
 
     @property
     def residuals(self) -> Floats:
-        """On the scale that was fitted, which for a transformed target is the transform's."""
-        transformed = self.model.schema.response.transformed(self.actual)
-        return transformed - self.model.linear_predictor(self.x)
+        """On the scale that was fitted: a transform's, or for a likelihood the deviance's root."""
+        loss, linear = self.model.loss, self.model.linear_predictor(self.x)
+        if isinstance(loss, Likelihood):
+            deviances = 2 * np.maximum(loss.costs(self.actual, linear, None), 0)
+            roots: Floats = np.copysign(np.sqrt(deviances), self.actual - self.predicted)
+            return roots
+        return self.model.schema.response.transformed(self.actual) - linear
 
     def most_influential(self) -> int:
         """The feature whose terms move the prediction most over these rows."""
@@ -83,8 +88,16 @@ class Points:
         return self.model.predict(self._rows_with(values))
 
     def adjusted(self, *features: int) -> Floats:
-        """Each row's target, had its other features been typical: it keeps its residual."""
+        """Each row's target, had its other features been typical: it keeps its residual.
+
+        Under a log link it keeps its ratio to the prediction. A class stays what it is.
+        """
+        if self.model.positive is not None:
+            return self.actual
         rows = self._rows_with({at: self.x[:, at] for at in features})
+        if isinstance(self.model.loss, LogLinked):
+            change = self.model.linear_predictor(rows) - self.model.linear_predictor(self.x)
+            return self.actual * np.exp(change)
         transformed = self.model.linear_predictor(rows) + self.residuals
         return self.model.schema.response.restored(transformed)
 

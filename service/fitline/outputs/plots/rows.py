@@ -1,6 +1,7 @@
 """The plots that show rows: predicted against actual, residuals, and the fitted curve."""
 
 from datetime import UTC
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib import dates
@@ -9,7 +10,9 @@ from matplotlib.ticker import MaxNLocator
 
 from fitline.arrays import Flags, Floats, Ints
 from fitline.model.fit import Fit
+from fitline.model.losses import Likelihood
 from fitline.model.model import Model
+from fitline.model.report import Metrics
 from fitline.outputs.plots.canvas import Canvas
 from fitline.outputs.plots.points import Points, commonest_levels, find_feature
 from fitline.tables.cells.columns import Column
@@ -18,18 +21,38 @@ _MOST_LEVELS = 15
 _CALENDAR = (-700_000, 2_900_000)  # Days since 1970, inside the years 1 to 9999 that dates have.
 
 
-def draw_predicted(canvas: Canvas, fit: Fit) -> None:
-    points, axes, target = Points.of(fit), canvas.axes, fit.model.schema.target
+class ScoredRows(NamedTuple):
+    """The sample's held-out rows or, if it has none, its training rows."""
+
+    actual: Floats
+    predicted: Floats
+    held_out: Flags
+    metrics: Metrics  # Of all such rows, not only the sample's.
+    note: str  # How many they are.
+
+
+def scored_rows(fit: Fit) -> ScoredRows:
+    points = Points.of(fit)
     test = fit.report["metrics"]["test"] if points.held_out.any() else None
     shown, metrics = points.held_out == bool(test), test or fit.report["metrics"]["train"]
-    actual, predicted = points.actual[shown], points.predicted[shown]
-    _scatter(canvas, actual, predicted, points.held_out[shown])
+    note = _count(int(shown.sum()), metrics["rows"], "held-out row" if test else "training row")
+    return ScoredRows(
+        points.actual[shown], points.predicted[shown], points.held_out[shown], metrics, note
+    )
+
+
+def draw_predicted(canvas: Canvas, fit: Fit) -> None:
+    actual, predicted, held_out, metrics, note = scored_rows(fit)
+    axes, target = canvas.axes, fit.model.schema.target
+    _scatter(canvas, actual, predicted, held_out)
     ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
     axes.plot(ends, ends, "--", color=canvas.colours.ink, lw=1.2, label="perfect")
     for axis in (axes.xaxis, axes.yaxis):
         _graduate(axis, target)
     scores = {"R²": metrics["r2"], "RMSE": metrics["rmse"]}
-    notes = [_count(len(actual), metrics["rows"], "held-out row" if test else "training row")]
+    if "d2" in metrics:
+        scores = {"D²": metrics["d2"], "deviance": metrics["deviance"]}
+    notes = [note]
     notes += [f"{name} {value:.4g}" for name, value in scores.items() if value is not None]
     name = _label(canvas, target, "target")
     canvas.caption(
@@ -52,11 +75,16 @@ def draw_residuals(canvas: Canvas, fit: Fit) -> None:
     )
     if transform := fit.model.schema.response.transform:
         name, scale = f"{transform}({name})", f"{transform} scale"
+    residual = f"actual − predicted ({scale})" if scale else "actual − predicted"
+    reading = "each class makes a band" if fit.model.positive else "a good fit leaves no pattern"
+    if isinstance(fit.model.loss, Likelihood):
+        name = f"logit({target_label(canvas, fit.model)})" if fit.model.positive else f"log({name})"
+        residual = "deviance residual"
     canvas.caption(
         "Residuals",
-        f"{_rows_shown(fit, len(points.x))}; a good fit leaves no pattern",
+        f"{_rows_shown(fit, len(points.x))}; {reading}",
         f"predicted {name}",
-        f"actual − predicted ({scale})" if scale else "actual − predicted",
+        residual,
     )
     canvas.legend()
 
@@ -66,8 +94,11 @@ def draw_fit(canvas: Canvas, fit: Fit, feature: str | None) -> None:
     at = points.most_influential() if feature is None else find_feature(model, feature)
     name = _feature_label(canvas, model, at)
     crossed = None if at in model.design.categories else points.crossed_category(at)
-    target, note = _label(canvas, model.schema.target, "target"), ""
-    if len(model.names) > (1 if crossed is None else 2):
+    target, note = target_label(canvas, model), ""
+    has_others = len(model.names) > (1 if crossed is None else 2)
+    if has_others and model.positive:
+        note = "; the model is at typical values of the other features"
+    elif has_others:
         target, note = f"{target}, adjusted", ", adjusted to typical values of the other features"
     if at in model.design.categories:
         rows = _draw_levels(canvas, points, at)
@@ -167,6 +198,13 @@ def _clock(hours: float) -> str:
 
 def _label(canvas: Canvas, column: Column, stand_in: str) -> str:
     return canvas.name(f"{column.name} ({column.unit})" if column.unit else column.name, stand_in)
+
+
+def target_label(canvas: Canvas, model: Model) -> str:
+    """What the model predicts."""
+    if model.positive is None:
+        return _label(canvas, model.schema.target, "target")
+    return f"P({canvas.name(f'{model.schema.target.name}={model.positive}', 'positive')})"
 
 
 def _feature_label(canvas: Canvas, model: Model, at: int) -> str:
