@@ -92,7 +92,7 @@ CASES = [
          tolerance=2e-2),
 
     *(Case(f"loss/{loss}-{name}", "train_glm", "arrays", replace(LARGE, loss=loss), rival,
-           faster(2.5), {"loss": loss}, ours=Library, tolerance=1e-6)
+           faster(2.5), {"loss": loss}, ours=Library, tolerance=1e-5)
       for loss in ("logistic", "poisson")
       for name, rival in (("sklearn", ScikitLearn), ("glum", Glum))),
 
@@ -121,7 +121,7 @@ CASES = [
     *(Case(f"{group}/logistic-{size}gb", "fit_glm", "csv",
            Shape(round(size * GIGABYTE["csv"]), 20, loss="logistic", exact=True), Glum,
            options={"loss": "logistic"}, ceilings={"peak memory": 600}, measure=streamed,
-           tolerance=1e-6, fresh=True)
+           tolerance=1e-5, fresh=True)
       for group, size in (("stream", 0.4), ("huge", 2))),
 
     *(Case(f"{group}/two-workers", "fit_shards", "parquet", shape, OneWorker, ours=TwoWorkers)

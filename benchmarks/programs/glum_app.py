@@ -18,7 +18,8 @@ def arrays(frame):
 
 
 def parameters(x, y, loss):
-    model = GeneralizedLinearRegressor(family=FAMILIES[loss], alpha=0, gradient_tol=1e-8).fit(x, y)
+    # Its line search can fail to reach a tighter tolerance, and then runs all 100 iterations.
+    model = GeneralizedLinearRegressor(family=FAMILIES[loss], alpha=0, gradient_tol=1e-6).fit(x, y)
     return [model.intercept_, *model.coef_]
 
 
