@@ -22,7 +22,7 @@ class FitOptions(BaseModel):
         None,
         min_length=1,
         description="The target and the terms, such as log(price) ~ size*zone. It stands in for "
-        "target, features, degree and interactions.",
+        "target, features, degree and interactions. auto, with a target, finds the terms.",
     )
     weight_column: str | None = Field(None, description="The column of row weights.")
     categorical: Names = Field([], description="Further columns to read as categories.")
@@ -111,12 +111,18 @@ class FitOptions(BaseModel):
 
     @model_validator(mode="after")
     def _formula_says_it_all(self) -> Self:
-        if self.formula and (self.features or self.degree != 1 or self.interactions):
+        names_features = self.features and not self.searches
+        if self.formula and (names_features or self.degree != 1 or self.interactions):
             raise ValueError(
                 "a formula stands in for features, degree and interactions. Leave those out, and "
                 "write them in it, as in y ~ poly(a, 2) + a:b"
             )
         return self
+
+    @property
+    def searches(self) -> bool:
+        """Whether the formula is to be found."""
+        return self.formula == "auto"
 
     @property
     def refits(self) -> bool:

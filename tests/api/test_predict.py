@@ -94,12 +94,10 @@ def test_warnings_stay_small(server, plane):
     assert len(json.dumps(reply["warnings"])) < 1000
 
 
-def test_no_interval_for_a_penalised_model(server):
-    model = server.fit(X=[1, 2, 3], y=[1, 3, 2], alpha=1)
-    assert (
-        "penalty"
-        in server.refuse("/predict", model_id=model["model_id"], X=[1], interval=0.9)["detail"]
-    )
+def test_no_interval_without_rows_to_spare(server):
+    model = server.fit(X=[1, 2], y=[1, 3])
+    refusal = server.refuse("/predict", model_id=model["model_id"], X=[1], interval=0.9)
+    assert (refusal["code"], "more rows" in refusal["detail"]) == ("no_interval", True)
 
 
 def table_back(server, model, content, accept):

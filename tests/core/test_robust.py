@@ -115,5 +115,7 @@ def test_after_an_append_robust_errors_are_null_with_the_reason(server):
         f"/models/{model['model_id']}/rows", content=frame[100:].to_csv()
     ).json()
     assert (grown["inference"], "earlier rows" in grown["inference_note"]) == (None, True)
-    refusal = server.refuse("/predict", frame.to_csv(), model_id=grown["model_id"], interval=0.9)
+    refusal = server.refuse(
+        "/predict", frame.to_csv(), model_id=grown["model_id"], interval=0.9, interval_for="mean"
+    )
     assert refusal["code"] == "no_interval"

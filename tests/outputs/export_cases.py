@@ -70,6 +70,45 @@ OPTIONS = {
         )
         for loss in ("poisson", "gamma", "huber")
     },
+    "curves, a surface and shrunken levels": Case(
+        {
+            "a": (DOUBLE, normal(1)),
+            "b": ("INTEGER", choice(2, range(9))),
+            "zone": ("TEXT", choice(3, ["north", "south", "west"])),
+            "arm": ("TEXT", choice(4, ["p", "q"])),
+        },
+        {"formula": "y ~ s(a) + s(a, b, k=4) + s(b):zone + s(zone) + s(zone, arm)"},
+        {
+            "a": [9.0, -9.0, 0.0, None, 0.0],
+            "b": [3, 20, 1, 1, 1],
+            "zone": ["north", "west", "east", "west", None],
+            "arm": ["p", "r", "q", "p", "p"],
+        },
+        nulls=2,
+    ),
+    "curves with gaps": Case(
+        {
+            "a": (DOUBLE, holes(normal(1, 30), 3)),
+            "zone": ("TEXT", holes(choice(3, ["north", "south", "west"]), 4)),
+        },
+        {"formula": "y ~ s(log(a))*s(zone)", "missing": "indicator"},
+        {"a": [None, 30.0, -1.0], "zone": [None, "east", "west"]},
+        nulls=1,
+    ),
+    "a trend and its seasons": Case(
+        {"day": ("DATE", list(map(str, DAYS)))},
+        {"formula": "y ~ s(day, k=5) + s(month(day)) + s(day, k=3):weekday(day)"},
+        {"day": ["1850-01-01", "2222-02-22", None]},
+        nulls=1,
+    ),
+    "found": Case(
+        {
+            "a": (DOUBLE, sorted(normal(1))[::-1][:60] + normal(2)[:60]),
+            "zone": ("TEXT", ["p"] * 100 + ["q", "p"] * 10),
+        },
+        {"formula": "auto", "target": "y"},
+        {"a": [50.0, None], "zone": ["r", None]},
+    ),
     "no intercept": Case({"a": (DOUBLE, normal(1, -50))}, {"fit_intercept": False, "degree": 2}),
     "a weight of zero": Case(
         {"a": (DOUBLE, normal(1))}, {"alpha": 1e6, "l1_ratio": 1}, {"a": [None]}, nulls=1

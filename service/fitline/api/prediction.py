@@ -11,7 +11,7 @@ from fitline.api.jobs import Job
 from fitline.api.replies import JSON, NEGOTIATED, json_reply, write_pieces, written_reply
 from fitline.arrays import Floats
 from fitline.errors import Notice
-from fitline.model.predict import Interval, Predictor
+from fitline.model.predict import CONTRIBUTION, Interval, Predictor
 from fitline.outputs.dates import as_dates
 from fitline.registry.registry import Entry
 from fitline.serialise import to_json
@@ -19,7 +19,7 @@ from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table
 from fitline.tables.writer import Format, write_table
 
-Results = dict[str, Floats]  # `predictions`, with `lower` and `upper` for an interval.
+Results = dict[str, Floats]  # As a `Predictor` gives them.
 TABLE_FORMATS: dict[str, Format] = {
     "text/csv": "csv",
     "application/vnd.apache.parquet": "parquet",
@@ -31,11 +31,11 @@ TABLE_FORMATS: dict[str, Format] = {
 
 
 def announced(
-    tables: Iterable[Table], entry: Entry, job: Job, with_interval: bool = False
+    tables: Iterable[Table], entry: Entry, job: Job, in_detail: bool = False
 ) -> Iterator[Table]:
     """Pass on each block, after telling the job what predicting it will cost."""
     terms = entry.model.unabsorbed_design.width
-    per_row = terms**2 if with_interval else terms
+    per_row = terms**2 if in_detail else terms
     for table in tables:
         job.expect(len(table) * per_row)
         yield table
@@ -51,11 +51,14 @@ class Prediction:
         options: ReadOptions,
         interval: Interval | None,
         job: Job,
+        explains: bool = False,
     ) -> None:
         self.model_id = entry.model_id
         self._dates = entry.model.schema.response.dates
-        self._predictor = Predictor(entry.model, options, interval)
-        self._tables = announced(tables, entry, job, with_interval=interval is not None)
+        self._predictor = Predictor(entry.model, options, interval, explains)
+        self._tables = announced(tables, entry, job, in_detail=explains or interval is not None)
+        effects = self._predictor.effects
+        self.baseline = effects.baseline if effects else None
 
     def blocks(self) -> Iterator[tuple[Table, Results]]:
         for table in self._tables:
@@ -70,10 +73,24 @@ class Prediction:
 
     def answered(self, results: Results) -> dict[str, Any]:
         """The results as they are or, for a target of dates, as polars columns of dates."""
-        return as_dates(results, self._dates) if self._dates else results
+        if not self._dates:
+            return results
+        answers, _ = _apart(results)  # Contributions stay in days.
+        return results | as_dates(answers, self._dates)
 
     def warnings(self) -> list[Notice]:
         return self._predictor.notices()
+
+
+def _apart(results: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The predictions with any limits, and any contributions by the name of their effect."""
+    answers, contributions = {}, {}
+    for name, values in results.items():
+        if name.startswith(CONTRIBUTION):
+            contributions[name.removeprefix(CONTRIBUTION)] = values
+        else:
+            answers[name] = values
+    return answers, contributions
 
 
 def as_columns(results: Results) -> Results:
@@ -83,6 +100,9 @@ def as_columns(results: Results) -> Results:
 
 def whole_json_reply(prediction: Prediction) -> Response:
     results = prediction.answered(prediction.whole())
+    if prediction.baseline is not None:
+        results, contributions = _apart(results)
+        results |= {"baseline": prediction.baseline, "contributions": contributions}
     reply = {"model_id": prediction.model_id, **results, "warnings": prediction.warnings()}
     return json_reply(reply, headers=NEGOTIATED)
 
@@ -96,13 +116,26 @@ def spooled_json_reply(prediction: Prediction, job: Job) -> Response:
 
 def _json_pieces(prediction: Prediction, blocks: Iterable[Results]) -> Iterator[bytes]:
     yield b'{"model_id":%b' % to_json(prediction.model_id)
-    for name in next(iter(blocks)):
-        separator = b',"%b":[' % name.encode()
-        for results in blocks:
-            yield separator + to_json(prediction.answered({name: results[name]})[name])[1:-1]
+    answers, contributions = _apart(next(iter(blocks)))
+    for name in answers:
+        yield b',"%b":' % name.encode()
+        yield from _json_list(prediction, blocks, name)
+    if prediction.baseline is not None:
+        separator = b',"baseline":%b,"contributions":{' % to_json(prediction.baseline)
+        for effect in contributions:
+            yield b"%b%b:" % (separator, to_json(effect))
+            yield from _json_list(prediction, blocks, CONTRIBUTION + effect)
             separator = b","
-        yield b"]"
+        yield b"}"
     yield b',"warnings":%b}' % to_json(prediction.warnings())
+
+
+def _json_list(prediction: Prediction, blocks: Iterable[Results], name: str) -> Iterator[bytes]:
+    separator = b"["
+    for results in blocks:
+        yield separator + to_json(prediction.answered({name: results[name]})[name])[1:-1]
+        separator = b","
+    yield b"]"
 
 
 def table_reply(prediction: Prediction, media_type: str, job: Job) -> Response:
@@ -119,7 +152,10 @@ def table_reply(prediction: Prediction, media_type: str, job: Job) -> Response:
 
 def _extended(prediction: Prediction) -> Iterator[tuple[Table, Results]]:
     for table, results in prediction.blocks():
-        is_one_flat_row = len(results["predictions"]) != len(table)
+        rows = len(results["predictions"])
+        if prediction.baseline is not None:
+            results["baseline"] = np.full(rows, prediction.baseline)
+        is_one_flat_row = rows != len(table)
         yield table.as_row() if is_one_flat_row else table, as_columns(prediction.answered(results))
 
 

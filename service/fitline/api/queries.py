@@ -24,7 +24,7 @@ class FitQuery(ReadOptions, FitOptions):
             *(self.features or ()),
         ]
         as_text = [*self.categorical, self.cluster]
-        if self.formula:
+        if self.formula and not self.searches:
             formula = parse(self.formula)
             expected += formula.names()
             as_text += formula.category_names()
@@ -46,4 +46,7 @@ class PredictQuery(ReadOptions):
     )
     interval_for: Literal["row", "mean"] = Field(
         "row", description="Whether the interval is for a new row, or for the mean of such rows."
+    )
+    explain: bool = Field(
+        False, description="Split each prediction into a baseline and each effect's contribution."
     )

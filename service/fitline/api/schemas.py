@@ -126,6 +126,8 @@ class Predictions(TypedDict):
     predictions: list[float | str | None]
     lower: NotRequired[list[float | str | None]]
     upper: NotRequired[list[float | str | None]]
+    baseline: NotRequired[float]
+    contributions: NotRequired[dict[str, list[float | None]]]
     warnings: list[Notice]
 
 

@@ -37,6 +37,8 @@ class ListedModel(Reply):
 class Model(ListedModel):
     """A fitted model's report."""
 
+    loss: str
+    positive: str | None
     formula: str
     equation: str
     equation_note: str | None
@@ -60,6 +62,8 @@ class Predictions(Reply):
     predictions: list[Any]
     lower: list[Any]  # Only with `interval`, as is `upper`.
     upper: list[Any]
+    baseline: float  # Only with `explain`, as is `contributions`.
+    contributions: dict[str, list[float | None]]
     warnings: list[dict[str, Any]]
 
 

@@ -12,8 +12,11 @@ from fitline.design.expression import Constant, Sum
 from fitline.design.terms.batches import batch_of
 from fitline.design.terms.levels import Levels
 from fitline.design.terms.power import Power
+from fitline.design.terms.smooth import Smooth
+from fitline.design.terms.smooths import Smooths
 from fitline.design.terms.term import CONSTANT, Batch, DenseTerm, Key, SparseTerm, Term
 from fitline.design.variables import Variable
+from fitline.numerics.sparse import from_entries, times
 from fitline.numerics.wide import Wide
 
 
@@ -132,14 +135,30 @@ class Design:
         placed = zip(self.terms, self.spans, strict=True)
         return [(term, span) for term, span in placed if isinstance(term, SparseTerm)]
 
+    @cached_property
+    def smooth(self) -> list[tuple[Smooth, slice]]:
+        """The smooth terms, each with its span."""
+        placed = zip(self.terms, self.spans, strict=True)
+        return [(term, span) for term, span in placed if isinstance(term, Smooth)]
+
+    @cached_property
+    def _smooths(self) -> Smooths | None:
+        """What computes their columns."""
+        placed = [(term, span.start) for term, span in self.smooth if term.width]
+        return Smooths(*zip(*placed, strict=True)) if placed else None
+
     def sparse_entries(self, x: Floats) -> tuple[Ints, Floats]:
-        """The columns that the sparse terms fill in each row, and with what."""
+        """The columns that the sparse and the smooth terms fill in each row, and with what."""
         positions, values = [np.empty((len(x), 0), np.intp)], [np.empty((len(x), 0))]
         for term, span in self.sparse:
             if term.width:
                 own_positions, own_values = term.entries(x)
                 positions.append(own_positions + span.start)
                 values.append(own_values)
+        if self._smooths:
+            own_positions, own_values = self._smooths.entries(x)
+            positions.append(own_positions.T)
+            values.append(own_values.T)
         return np.hstack(positions), np.hstack(values)
 
     def write_wide_columns(self, x: Floats, out: Wide) -> None:
@@ -155,7 +174,8 @@ class Design:
 
         A row gives NaN if it has an unseen level, or a missing value with no fill.
         """
-        pieces = chunks(len(x), len(self.dense_positions) + coefficients[0].size)
+        entries = self._smooths.entries_in_a_row if self._smooths else 0
+        pieces = chunks(len(x), len(self.dense_positions) + entries + coefficients[0].size)
         if len(pieces) > 1:
             return np.concatenate([self.combine(x[piece], coefficients) for piece in pieces])
         dense = coefficients[self._dense_index]
@@ -167,6 +187,13 @@ class Design:
             values = coefficients[0] + self.dense.times(x, dense)
         for term, span in self.sparse:
             values += term.combine(x, coefficients[span])
+        if self._smooths:
+            positions, weights = self._smooths.entries(x)
+            if coefficients.ndim == 1:
+                weights *= coefficients.take(positions)
+                values += weights.cumsum(axis=0)[-1]  # Unlike sum, it adds in one order always.
+            else:
+                values += times(from_entries(positions.T, weights.T, self.width), coefficients)
         return values
 
     def expression(self, coefficients: Floats, variables: Sequence[Variable]) -> Sum:

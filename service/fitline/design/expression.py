@@ -95,7 +95,14 @@ class Filled:
 
     value: "Expression"
     features: tuple[int, ...]
-    fill: float
+    fill: float | None  # None for null.
+
+
+@dataclass(frozen=True, slots=True)
+class OrZero:
+    """The value, or 0 where that is null."""
+
+    value: "Expression"
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +116,7 @@ class Clip:
 
 Expression = (
     Constant | Feature | IsLevel | Sum | Times | Quotient | Raise | Apply | Compare
-    | Lookup | Choose | Filled | Clip
+    | Lookup | Choose | Filled | OrZero | Clip
 )  # fmt: skip
 
 

@@ -29,6 +29,7 @@ class RowReader:
     guess: Guess | None = None  # Set while the schema rests on the first rows alone.
     totals: frozenset[str] = frozenset()  # The labels of the rows that are sums of others.
     respellings: Respellings = field(default_factory=dict)
+    checks_transform: bool = True  # Whether the target of every row must have one.
     has_many_levels: bool = False  # If so, it reads fewer and larger blocks.
     # The first blocks' rows, for the next pass. Holding the table keeps its id from being reused.
     _known: dict[int, tuple[Table, tuple[Rows, MissingCounts]]] = field(
@@ -53,7 +54,7 @@ class RowReader:
     def _read(self, table: Table) -> tuple[Rows, MissingCounts]:
         if self.after_fit:
             return read_rows(table, self.schema, self.missing, self.after_fit)
-        block = read_labelled(table, self.schema, None)
+        block = read_labelled(table, self._checked_schema(), None)
         if self.guess:
             self.guess.check(block)
         levels = block.features.levels
@@ -61,6 +62,24 @@ class RowReader:
             levels[at] = tuple(respelling.get(level, level) for level in levels[at])
         totals = rows_labelled(table, self.totals) if self.totals else None
         return checked_rows(block, self.missing, totals)
+
+    def _checked_schema(self) -> Schema:
+        if self.checks_transform:
+            return self.schema
+        return replace(self.schema, response=replace(self.schema.response, transform=None))
+
+    def with_found(self, schema: Schema) -> "RowReader":
+        """A reader of some of its columns, for a formula that was found from the training rows.
+
+        The transform suits those, and a held-out row is scored without it.
+        """
+        positions = {column: at for at, column in enumerate(schema.inputs)}
+        respellings = {
+            positions[self.schema.inputs[at]]: respelling
+            for at, respelling in self.respellings.items()
+            if self.schema.inputs[at] in positions
+        }
+        return replace(self, schema=schema, respellings=respellings, checks_transform=False)
 
     def with_policy(self, missing: Policy) -> "RowReader":
         """A reader of the same columns that treats missing values in another way."""

@@ -1,6 +1,7 @@
 """Labelled rows that are fit to train on: finite, complete as far as asked, of positive weight."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -66,6 +67,13 @@ class Rows:
     def total(self, values: Floats) -> float:
         """The weighted sum of a value for each row."""
         return float(values.sum() if self.weights is None else values @ self.weights)
+
+
+def joined_rows(blocks: Sequence[Rows]) -> Rows:
+    """The variables, targets and weights of blocks that have the same levels, as one block."""
+    x, y = np.concatenate([each.x for each in blocks]), np.concatenate([each.y for each in blocks])
+    weights = [each.weights for each in blocks if each.weights is not None]
+    return Rows(x, blocks[0].levels, y, np.concatenate(weights) if weights else None)
 
 
 def read_rows(

@@ -1,4 +1,4 @@
-"""The shape of a model: which variables are multiplied, and to what powers.
+"""The shape of a model: which variables are multiplied, to what powers, and which are smoothed.
 
 A formula and the options `degree` and `interactions` are two ways to say one.
 """
@@ -15,6 +15,7 @@ from fitline.design.terms.levels import Levels
 from fitline.design.terms.missing import Missing
 from fitline.design.terms.power import Power
 from fitline.design.terms.product import Product
+from fitline.design.terms.smooth import Smooth, Smoothing
 from fitline.design.terms.term import DenseTerm, Term
 
 MAX_FACTORS = 8
@@ -25,6 +26,7 @@ Encodings = Sequence[Power | Levels]  # For each variable, its first power or it
 @dataclass(frozen=True)
 class Shape:
     monomials: tuple[Monomial, ...]
+    smooths: tuple[Smoothing, ...] = ()
 
     @staticmethod
     def polynomial(
@@ -58,18 +60,22 @@ class Shape:
         return max((exponent for monomial in self.monomials for _, exponent in monomial), default=1)
 
     @cached_property
-    def variables(self) -> set[int]:
-        return {variable for monomial in self.monomials for variable, _ in monomial}
+    def smoothed_variables(self) -> set[int]:
+        return {variable for smooth in self.smooths for variable in smooth.variables}
 
     def stands_alone(self, variable: int) -> bool:
-        """Whether the variable is a term, and is in no product."""
-        having = [each for each in self.monomials if variable in dict(each)]
-        return having == [((variable, 1),)]
+        """Whether the variable is a term, and is in no other."""
+        having = [len(each) for each in self.monomials if variable in dict(each)]
+        having += (len(each.variables) for each in self.smooths if variable in each.variables)
+        return having == [1]
 
     def without(self, variable: int | None) -> "Shape":
         if variable is None:
             return self
-        return Shape(tuple(each for each in self.monomials if variable not in dict(each)))
+        return Shape(
+            tuple(each for each in self.monomials if variable not in dict(each)),
+            tuple(each for each in self.smooths if variable not in each.variables),
+        )
 
     def up_to(self, degree: int) -> "Shape":
         """The polynomial of a lower degree. With interactions, degree 1 has the pairs."""
@@ -84,7 +90,9 @@ class Shape:
         def is_within(monomial: Monomial) -> bool:
             return all(power <= max(highest_exponents.get(at, power), 1) for at, power in monomial)
 
-        return Shape(tuple(filter(is_within, self.monomials))) if highest_exponents else self
+        if not highest_exponents:
+            return self
+        return Shape(tuple(filter(is_within, self.monomials)), self.smooths)
 
     @cached_property
     def closure(self) -> "Shape":
@@ -96,7 +104,7 @@ class Shape:
                 if lower and lower not in closed:
                     closed[lower] = None
                     unchecked.append(lower)
-        return Shape(tuple(closed))
+        return Shape(tuple(closed), self.smooths)
 
     @property
     def is_closed(self) -> bool:
@@ -111,7 +119,9 @@ class Shape:
             own = max(levels[variable] - 1, 0) if variable in levels else 1
             return own + 1 if exponent == 1 and variable in incomplete else own
 
-        return sum(math.prod(itertools.starmap(columns, each)) for each in self.monomials)
+        products = sum(math.prod(itertools.starmap(columns, each)) for each in self.monomials)
+        smooths = sum(smooth.count_columns(levels) for smooth in self.smooths)
+        return products + smooths + len(self.smoothed_variables.intersection(incomplete))
 
     def summary_terms(self, encodings: Encodings, incomplete: Collection[int]) -> list[Term]:
         """The terms of a summary, in which every category has a reference.
@@ -133,7 +143,11 @@ class Shape:
                 ]
                 _, *others = itertools.product(*choices)
                 with_indicators += map(product_of, others)
-        return terms + with_indicators
+        terms += (smooth.term(encodings) for smooth in self.smooths)
+        indicators = map(Missing, sorted(self.smoothed_variables.intersection(incomplete)))
+        return (
+            terms + with_indicators + [each for each in indicators if each not in with_indicators]
+        )
 
     def model_terms(self, encodings: Encodings, has_intercept: bool) -> list[Term]:
         """The terms of a model, with no column that earlier ones imply.
@@ -151,13 +165,13 @@ class Shape:
             numbers = tuple(each for each in monomial if each[0] not in categories)
             for has_reference in _codings(categories, covered[numbers]):
                 terms.append(product_of(list(_coded(factors, has_reference))))
-        return terms
+        return [*terms, *(smooth.term(encodings) for smooth in self.smooths)]
 
 
 def monomial_of(term: Term) -> Monomial | None:
-    """None for a term with an indicator that a value is missing, which no shape has."""
+    """None for a smooth term, and for one with an indicator that a value is missing."""
     factors = term.each_factor()
-    if any(isinstance(factor, Missing) for factor in factors):
+    if any(isinstance(factor, Missing | Smooth) for factor in factors):
         return None
     return tuple((factor.variables[0], factor.degree) for factor in factors)
 

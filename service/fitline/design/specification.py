@@ -36,7 +36,9 @@ class Specification:
 
     @cached_property
     def formula(self) -> Formula | None:
-        return parse(self.options.formula) if self.options.formula else None
+        """None for formula=auto too, which starts from the same columns as no formula."""
+        text = self.options.formula
+        return parse(text) if text and not self.options.searches else None
 
     def named_columns(self) -> list[str] | None:
         """All the columns that the fit may read; None if it may read any."""
@@ -81,7 +83,8 @@ class Specification:
             )
             degree = max(worth_trying, default=1)
         terms = Shape.count_polynomial(len(numbers), degree, interactions)
-        self.limits.enforce("max_terms", terms, "Terms", "Use fewer features or a lower degree")
+        if not self.options.searches:  # The search keeps to a few of them.
+            self.limits.enforce("max_terms", terms, "Terms", "Use fewer features or a lower degree")
         return Shape.polynomial(len(schema.features), numbers, degree, interactions)
 
     def _target(self, formula: Formula, names: Sequence[str], has_target: bool) -> str:

@@ -18,11 +18,13 @@ from fitline.design.expression import (
     Filled,
     IsLevel,
     Lookup,
+    OrZero,
     Quotient,
     Raise,
     Sum,
     Times,
     inputs_of,
+    scaled,
 )
 from fitline.design.features import Features
 from fitline.tables.cells.columns import Column
@@ -52,7 +54,7 @@ class Variable:
         """The features that it is made from."""
         return tuple(dict.fromkeys(each.feature for each in inputs_of(self.expression)))
 
-    # Terms spell themselves out for the exports with these three.
+    # Terms spell themselves out for the exports with these four.
 
     def number(self, fill: float | None) -> Expression:
         return self._filled(self.expression, fill)
@@ -65,6 +67,15 @@ class Variable:
             return self._filled(Lookup(self.features[0], tuple(levels), tuple(values)), fill)
         keys = tuple(float(self.labels.index(each) if self.labels else each) for each in levels)
         return self._filled(Choose(self.expression, keys, tuple(values)), fill)
+
+    def lookup_or_zero(
+        self, levels: Sequence[str], values: Sequence[float], fill: float | None
+    ) -> Expression:
+        """The same with 0, not null, for any other level."""
+        found: Expression = OrZero(self.lookup(levels, values, None))
+        if self.is_computed:  # It stays null where it cannot be computed.
+            found = Sum((found, scaled(self.expression, 0)))
+        return Filled(found, self.features, fill)
 
     def is_missing(self) -> Expression:
         return Filled(Constant(0), self.features, 1)

@@ -18,6 +18,7 @@ class Groups:
     """A part's rows by the levels of the absorbed category. The last group is those with none."""
 
     part: Part
+    is_shrunk: bool = False  # If so, as in s(), no group is the reference.
 
     @cached_property
     def shares(self) -> Floats:
@@ -25,8 +26,13 @@ class Groups:
 
     @cached_property
     def seen(self) -> Ints:
-        """The numbers of the groups that have rows. The first is the reference."""
+        """The numbers of the groups that have rows."""
         return np.flatnonzero(self.shares)
+
+    @property
+    def with_effects(self) -> Ints:
+        """Those of them that are not the reference, which is the first."""
+        return self.seen if self.is_shrunk else self.seen[1:]
 
     @cached_property
     def variances(self) -> Floats:
@@ -48,8 +54,13 @@ class Groups:
     @cached_property
     def within(self) -> Floats:
         """As `Part.factor`, for the rows less their group's mean."""
+        return self.profiled_factor(0.0)
+
+    def profiled_factor(self, l2: float) -> Floats:
+        """The same where a ridge penalty lets each effect take up only part of that mean."""
         total = self.part.gram.hi / self.part.weight
-        between = gram(rows_scaled(self.means, np.sqrt(self.shares)))
+        taken_up = np.where(self.shares > 0, self.shares / (self.shares + l2), 0)
+        between = gram(rows_scaled(self.means, np.sqrt(self.shares * taken_up)))
         return rounded_factor(total - between, total.diagonal())
 
     def _sums_times(self, factors: Floats) -> Sparse:
@@ -61,14 +72,11 @@ class Groups:
         dense: Cost,
         to_residual: Floats,
         residual_at_zero: Floats,
-        penalties: tuple[float, float],
-        units: Floats,
+        l1: Floats,
+        l2: Floats,
     ) -> ProfiledCost:
-        """`dense` is the cost without the category, and `penalties` are the L1 and L2 of a unit.
-
-        `units` turn each group's effect into what is penalised.
-        """
-        if not any(penalties):
+        """`dense` is the cost without the category. The penalties are on each group's effect."""
+        if not (l1.any() or l2.any()):
             # What is constant within each group is the levels' to explain. Its coefficient stays 0.
             is_nested = np.square(self.within @ to_residual).sum(axis=0) < ROUNDING
             is_nested[0] = False
@@ -76,14 +84,14 @@ class Groups:
         within = Cost(
             self.within @ to_residual, -self.within @ residual_at_zero, dense.l1, dense.l2
         )
-        shares = self.shares
-        l1, l2 = penalties[0] * units, penalties[1] * units * units
-        reference = int(self.seen[0])
+        reference = self.seen[:0] if self.is_shrunk else self.seen[:1]
         return ProfiledCost(
-            within, self.means, to_residual, residual_at_zero, shares, l1, l2, reference
+            within, self.means, to_residual, residual_at_zero, self.shares, l1, l2, reference
         )
 
     def with_unseen(self, effects: Floats) -> Floats:
         """The effects, with the average level's for each group that has no rows."""
+        if self.is_shrunk:
+            return effects  # They have 0 there, which is what the others are shrunk towards.
         levels = self.shares[:-1]
         return np.where(self.shares > 0, effects, levels @ effects[:-1] / levels.sum())

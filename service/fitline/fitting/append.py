@@ -4,7 +4,7 @@ The new rows are read once, into a summary. That can be merged with any version 
 an append that loses a race for a name need not read them again.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from fitline.fitting.descend import Solutions, descend
 from fitline.fitting.estimate import build_model
 from fitline.fitting.minimise import Minimiser
 from fitline.fitting.overflow import refusing_overflow
-from fitline.fitting.problem import Problems
+from fitline.fitting.problems import Problems
 from fitline.fitting.reporting import write_report
 from fitline.fitting.review import Review
 from fitline.fitting.row_predictor import starting_rows
@@ -55,7 +55,8 @@ class NewRows:
         """False if `fit` is another kind of model, for which the rows must be read again."""
         checkpoint = _checkpoint_of(fit)
         kind = fit.model.schema, checkpoint.options, checkpoint.split_kind
-        return (self.schema, self.options, self.split_kind) == kind
+        same_knots = self.sums.frame.shape == checkpoint.summary.frame.shape
+        return same_knots and (self.schema, self.options, self.split_kind) == kind
 
 
 @refusing_overflow()
@@ -102,6 +103,7 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
         ErrorsBySplit(), _samples(fit, new, solutions), _smearing(fit, solutions.final), None
     )
     model = build_model(new.schema, solutions.final, review)
+    model = replace(model, estimate=replace(model.estimate, spread=fit.model.estimate.spread))
     completeness = old.completeness + new.completeness
     grown = Checkpoint(
         old.options,

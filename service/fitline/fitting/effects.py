@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from fitline.arrays import Floats
-from fitline.design.design import Design
 from fitline.fitting.inference import Tests
 from fitline.fitting.solve import Solution
+from fitline.model.effects import columns_by_effect, effect_name
 from fitline.model.model import Model
 from fitline.model.report import Effect
 
@@ -18,15 +18,15 @@ def effects(model: Model, solution: Solution, tests: Tests | None) -> list[Effec
     problem = solution.problem
     coefficients = solution.stated_coefficients.hi
     centred = problem.columns - np.outer(problem.columns[:, 0], problem.means)
-    columns_by_effect = _columns_by_effect(problem.design)
-    tested = _with_their_products(columns_by_effect)
+    by_effect = columns_by_effect(problem.design)
+    tested = _with_their_products(by_effect)
     found = [
         Effect(
-            name=":".join(model.variable_names[variable] for variable in variables),
+            name=effect_name(model, variables),
             importance=_length(centred[:, columns] @ coefficients[columns]),
             p_value=tests.joint_p_value(tested[variables]) if tests else None,
         )
-        for variables, columns in columns_by_effect.items()
+        for variables, columns in by_effect.items()
     ]
     if problem.groups and model.absorbed is not None and solution.residual.by_group is not None:
         shares, by_group = problem.groups.shares, solution.residual.by_group
@@ -41,26 +41,19 @@ def effects(model: Model, solution: Solution, tests: Tests | None) -> list[Effec
     return sorted(found, key=lambda effect: -effect["importance"])
 
 
-def _columns_by_effect(design: Design) -> dict[tuple[int, ...], list[int]]:
-    columns: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for term, span in zip(design.terms, design.spans, strict=True):
-        columns[term.variables] += range(span.start, span.stop)
-    return columns
-
-
 def _with_their_products(
-    columns_by_effect: dict[tuple[int, ...], list[int]],
+    by_effect: dict[tuple[int, ...], list[int]],
 ) -> dict[tuple[int, ...], list[int]]:
     """Each effect's columns, and those of the products that it is part of.
 
     Beside smoker:bmi, a test of smoker alone would only ask whether smoking matters at a bmi of 0.
     """
     tested: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for variables, columns in columns_by_effect.items():
+    for variables, columns in by_effect.items():
         for size in range(1, len(variables) + 1):
             for some in combinations(sorted(variables), size):
                 tested[some] += columns
-    return {variables: tested[tuple(sorted(variables))] for variables in columns_by_effect}
+    return {variables: tested[tuple(sorted(variables))] for variables in by_effect}
 
 
 def _length(vector: Floats) -> float:

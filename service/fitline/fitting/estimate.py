@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitline.design.basis import basis_change, rescaling
+from fitline.design.basis import rescaling
 from fitline.design.schema import Schema
+from fitline.fitting.covariance import covariance_of
 from fitline.fitting.extrapolation import outside_the_range
-from fitline.fitting.minimise import LossSolution
 from fitline.fitting.overflow import overflow
 from fitline.fitting.problem import Problem
 from fitline.fitting.review import Review
 from fitline.fitting.solve import Solution
 from fitline.model.losses import LOSSES
-from fitline.model.model import Covariance, Estimate, GroupCovariance, Model, Outcome
+from fitline.model.model import Averages, Estimate, Model, Outcome
 
 
 def build_model(schema: Schema, solution: Solution, review: Review) -> Model:
@@ -35,37 +35,24 @@ def build_model(schema: Schema, solution: Solution, review: Review) -> Model:
 def _estimate(solution: Solution, review: Review) -> Estimate:
     """In the centred design: coefficients in raw units can cancel to nothing when they predict."""
     problem, coefficients = solution.problem, solution.stated_coefficients
-    outcome, root = _outcome(solution, review), None
-    if outcome == "optimum":
-        root = review.robust.root if review.robust else solution.covariance_root
+    to_design = None
     if problem.stated_design != problem.design:
         change = rescaling(problem.design, problem.stated_design)
-        coefficients = change @ coefficients
-        root = None if root is None else change.hi @ root
+        coefficients, to_design = change @ coefficients, change.hi
     every_coefficient = np.append(coefficients.hi, solution.absorbed_coefficients)
     if not (np.isfinite(every_coefficient).all() and np.isfinite(review.smearing)):
         raise overflow()
-    covariance = None
-    if root is not None:
-        clusters = review.robust and review.robust.clusters
-        df = clusters - 1 if clusters and solution.test_df else solution.test_df
-        groups = _group_covariance(solution.information.problem)
-        dispersion = solution.noise.dispersion if isinstance(solution, LossSolution) else 1.0
-        covariance = Covariance(solution.residual_std, df, root, groups, dispersion)
-    return Estimate(every_coefficient, covariance, outcome, review.smearing)
+    covariance = covariance_of(solution, review.robust, to_design)
+    outcome = _outcome(solution, review)
+    return Estimate(every_coefficient, covariance, outcome, review.smearing, _averages(problem))
+
+
+def _averages(problem: Problem) -> Averages:
+    groups = problem.groups
+    means = np.append(problem.means, groups.shares[groups.with_effects] if groups else [])
+    return Averages(problem.stated_design.units, means)
 
 
 def _outcome(solution: Solution, review: Review) -> Outcome:
     lacks_errors = solution.problem.options.wants_robust_errors and review.robust is None
     return "appended" if solution.outcome == "optimum" and lacks_errors else solution.outcome
-
-
-def _group_covariance(problem: Problem) -> GroupCovariance | None:
-    if (groups := problem.groups) is None:
-        return None
-    to_design = np.zeros((problem.frame.design.width + 1, problem.design.width))
-    to_design[:-1] = basis_change(problem.frame.design, problem.design).hi
-    kept = np.flatnonzero(np.append(groups.shares[:-1] > 0, True))  # The last group always stays.
-    means = groups.means_with_effects
-    means = means if len(kept) == len(groups.shares) else means[kept]
-    return GroupCovariance(means, to_design, groups.variances[kept])

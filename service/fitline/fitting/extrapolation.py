@@ -16,12 +16,14 @@ def outside_the_range(design: Design, solution: Solution) -> Design:
 
 
 def goes_on_straight(solution: Solution) -> bool:
-    """Whether the polynomial is only a curve that degree=auto found to suit the training range.
+    """Whether the powers are only what degree=auto or formula=auto found to suit that range.
 
-    One that the user asked for is what they mean. One of low degree that leaves next to nothing
-    unexplained is taken for the law behind the data.
+    Those that the user asked for are what they mean. A polynomial of low degree that leaves next
+    to nothing unexplained is taken for the law behind the data.
     """
     problem = solution.problem
+    if problem.options.searches:
+        return solution.mean_square > 1e-3 * problem.part.target_variance
     if problem.options.degree != "auto" or problem.degree == 1:
         return False
     return problem.degree > 3 or solution.mean_square > 1e-3 * problem.part.target_variance

@@ -10,9 +10,11 @@ from fitline.design.basis import centrable_variables
 from fitline.design.design import Design
 from fitline.design.missing import FILLING, Policy
 from fitline.design.shape import Shape
+from fitline.design.terms.knots import Knots
 from fitline.design.terms.levels import LevelFill, Levels
 from fitline.design.terms.missing import Missing
 from fitline.design.terms.power import Power
+from fitline.design.terms.smooth import Smooth
 from fitline.design.terms.term import Term
 from fitline.fitting.summarise import SplitSummary
 from fitline.numerics.wide import power_of_two
@@ -78,11 +80,9 @@ def learn(sums: SplitSummary, part: Part, options: FitOptions) -> Learnt:
         else:
             encodings[variable] = _seen_levels(encoding, column_means, _fill(policy, has_indicator))
         if variable == frame.absorbed:
-            absorbed_terms = (
-                (encodings[variable], Missing(variable))
-                if has_indicator
-                else (encodings[variable],)
-            )
+            smooths = (each for each in frame.shape.smooths if variable in each.variables)
+            levels = next((each.term(encodings) for each in smooths), encodings[variable])
+            absorbed_terms = (levels, Missing(variable)) if has_indicator else (levels,)
         elif has_indicator:
             indicators.setdefault(sums.schema.variables[variable].features, Missing(variable))
     # Without an intercept, a category that is a term of its own stands in for one.
@@ -113,6 +113,9 @@ def _observed_means(frame: Frame, part: Part) -> dict[int, tuple[Floats, float]]
             missing[term.variable] = float(means[span.start])
         elif term.degree == 1 and isinstance(term, Power | Levels):  # A variable's encoding.
             sums[term.variables[0]] = means[span]
+    for smooth, span in design.smooth:
+        for variable, margin_means in _margin_means(smooth, means[span], design).items():
+            sums.setdefault(variable, margin_means)
     if frame.absorbed is not None:
         shares = part.group_weights / part.weight
         sums[frame.absorbed], missing[frame.absorbed] = shares[:-1], float(shares[-1])
@@ -124,6 +127,18 @@ def _observed_means(frame: Frame, part: Part) -> dict[int, tuple[Floats, float]]
             absent,
         )
     return observed
+
+
+def _margin_means(smooth: Smooth, means: Floats, design: Design) -> dict[int, Floats]:
+    """The means that its variables' encodings would have, from those of its own columns."""
+    table, margin_means = means.reshape(smooth.sizes), {}
+    for axis, margin in enumerate(smooth.margins):
+        shares = table.sum(axis=tuple(other for other in range(table.ndim) if other != axis))
+        if isinstance(margin, Knots):
+            number = design.numbers[margin.variable]
+            shares = shares @ (np.array(margin.values)[:, None] - number.centre) / number.scale
+        margin_means[margin.variable] = shares
+    return margin_means
 
 
 def _fill(policy: Policy, has_indicator: bool) -> LevelFill | None:

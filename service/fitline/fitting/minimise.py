@@ -1,5 +1,6 @@
 """The solution of a problem under any loss."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,17 +10,21 @@ from fitline.arrays import Floats
 from fitline.fitting.gradient_descent import gradient_descent
 from fitline.fitting.newton import MANY_ROWS, StopRules, head_start, newton, relative_length
 from fitline.fitting.noise import Noise, estimate_noise
-from fitline.fitting.objective import Objective
+from fitline.fitting.objective import Iterate, Objective
+from fitline.fitting.overflow import overflow
 from fitline.fitting.problem import Problem
 from fitline.fitting.separation import separating_variables
+from fitline.fitting.smoothness import SmoothProblem
 from fitline.fitting.solve import Descent, Solution, solve
 from fitline.fitting.summarise import SplitSummary
 from fitline.limits import Meter
-from fitline.model.losses import SQUARED_ERROR, Huber, Loss
+from fitline.model.losses import SQUARED_ERROR, Gamma, Huber, Loss
 from fitline.model.model import Outcome
 from fitline.numerics.wide import Wide
 from fitline.passes.source import Source
 from fitline.passes.subset import Parts
+
+_TUNING_ROUNDS = 4
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -90,10 +95,13 @@ class Minimiser:
 
 def minimise(objective: Objective) -> LossSolution:
     """Run the optimizer. `auto` runs in any case, as `gd` is measured against its answer."""
-    problem, options = objective.problem, objective.problem.options
-    first = solve(problem.without_stop_rules(), objective.alpha, objective.meter)
-    rank = first.curvature.rank
-    start = head_start(objective, objective.iterate_of(first), rank)
+    first = solve(objective.problem.without_stop_rules(), objective.alpha, objective.meter)
+    start = objective.iterate_of(first)
+    if isinstance(objective.problem, SmoothProblem) and not isinstance(objective.loss, Gamma):
+        objective, start = _with_own_smoothness(objective, start)
+        first = solve(objective.problem.without_stop_rules(), objective.alpha, objective.meter)
+    problem, options, rank = objective.problem, objective.problem.options, first.curvature.rank
+    start = head_start(objective, start, rank)
     path = newton(objective, start, rank, _stop_rules(objective))
     objective = replace(objective, loss=path.last.loss)
     # The last step is too short to change the cost, but it is known, so it is taken.
@@ -120,6 +128,30 @@ def minimise(objective: Objective) -> LossSolution:
         total_cost=path.last.sums.cost,
         separating=separating,
     )
+
+
+def _with_own_smoothness(objective: Objective, start: Iterate) -> tuple[Objective, Iterate]:
+    """Tune the penalties on the working rows, take a step, and repeat. Then they are held.
+
+    The gamma loss needs none of this: its first summary, of logarithms, has even noise already.
+    """
+    for _ in range(_TUNING_ROUNDS):
+        assert isinstance(objective.problem, SmoothProblem)
+        measured = objective.with_scale_at(start).measure(start)
+        sums, noise = measured.sums, measured.loss.working_noise
+        if not math.isfinite(sums.cost):
+            raise overflow()
+        problem = objective.problem.retuned(sums.part, sums.weight, noise)
+        objective = replace(objective, problem=problem)
+        working = solve(problem.reweighted(sums.part, sums.weight), 0.0, objective.meter)
+        start = _on_the_way(objective, start, objective.iterate_of(working))
+    return objective, start
+
+
+def _on_the_way(objective: Objective, start: Iterate, end: Iterate) -> Iterate:
+    """The end, unless a step so long in logarithms or log-odds might overshoot."""
+    length = 0.0 if isinstance(objective.loss, Huber) else objective.length(end - start)
+    return end if length <= 1.5 else start.towards(end, 1.5 / length)
 
 
 def _stop_rules(objective: Objective) -> StopRules:

@@ -1,7 +1,9 @@
 """A part of a summary as a cost to descend, and the way back from descent's coordinates."""
 
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -10,14 +12,12 @@ from fitline.design.basis import basis_change, centrable_variables
 from fitline.design.design import Design
 from fitline.errors import Refusal
 from fitline.fitting.absorbed import Groups
-from fitline.fitting.learn import Learnt, learn
+from fitline.fitting.learn import Learnt
 from fitline.fitting.overflow import overflow
-from fitline.fitting.summarise import SplitSummary
 from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.curvature import Curvature
 from fitline.numerics.descent.profiled import ProfiledCost
 from fitline.numerics.wide import Wide, power_of_two
-from fitline.options import FitOptions
 from fitline.passes.summary import Part
 
 _IN_FULL = {
@@ -46,6 +46,8 @@ class Problem:
     With an intercept, the first number of the first two leaves out the frame's target centre.
     """
 
+    is_smooth = False
+
     def __init__(self, learnt: Learnt, degree: int, groups: Groups | None) -> None:
         frame, part, options = learnt.frame, learnt.part, learnt.options
         self.frame, self.part, self.degree, self.options = frame, part, degree, options
@@ -57,6 +59,7 @@ class Problem:
         self.stated_design = self._stated_design(learnt.means)
         self.target_offset = frame.target_centre / frame.target_scale
 
+        self._penalty_factor = 1.0
         self._to_frame: Wide | None = None
         if self.stated_design != frame.design:
             self._to_frame = basis_change(frame.design, self.stated_design)
@@ -69,18 +72,17 @@ class Problem:
         if groups:
             variances = groups.shares * (1 - groups.shares)
             self._group_units = np.ones(len(variances)) if self.unnormalised else np.sqrt(variances)
-        self._penalty_factor = 1.0
 
-    def without_stop_rules(self) -> "Problem":
+    def without_stop_rules(self) -> Self:
         """The same problem, for `auto` to solve in full whatever the options say."""
         problem = copy(self)
         problem.options = self.options.model_copy(update=_IN_FULL)
         return problem
 
-    def reweighted(self, working: Part, weight: float) -> "Problem":
+    def reweighted(self, working: Part, weight: float) -> Self:
         """The same terms and the same penalty, on working rows whose own weights total `weight`."""
         problem = self.without_stop_rules()
-        problem.part, problem.groups = working, Groups(working) if self.groups else None
+        problem.part, problem.groups = working, self.groups and replace(self.groups, part=working)
         problem._penalty_factor = weight / working.weight  # Its cost is a mean by working weights.
         problem._take_columns()
         problem._standardise()
@@ -88,11 +90,17 @@ class Problem:
 
     def _take_columns(self) -> None:
         """The part's factor stands in for its rows, so it gives the columns and the target."""
-        self.columns, self.target = self.part.factor[:, :-1], self.part.factor[:, -1]
-        if self._to_frame is not None:
-            self.columns = self.columns @ self._to_frame.hi
+        factor = self._factor()
+        self.columns, self.target = self._in_design(factor), factor[:, -1]
         if not self.has_intercept:
             self.target = self.target + self.target_offset * self.columns[:, 0]
+
+    def _factor(self) -> Floats:
+        return self.part.factor
+
+    def _in_design(self, factor: Floats) -> Floats:
+        """The stated design's columns, from the frame's."""
+        return factor[:, :-1] if self._to_frame is None else factor[:, :-1] @ self._to_frame.hi
 
     def _stated_design(self, means: Floats) -> Design:
         zeros = np.zeros(len(means))
@@ -171,12 +179,16 @@ class Problem:
         """The same with an absorbed category, whose levels are at their best for each point."""
         assert self.groups is not None
         residual_at_zero = self.combination(Wide.zeros(self.design.width)).hi
-        to_residual, l1_ratio = self.in_frame(self.to_coefficients), self.options.l1_ratio
-        strength = alpha * self._penalty_factor
-        penalties = strength * l1_ratio / self.frame.target_scale, strength * (1 - l1_ratio)
+        to_residual = self.in_frame(self.to_coefficients)
         return self.groups.cost(
-            self.cost(alpha), to_residual, residual_at_zero, penalties, self._group_units
+            self.cost(alpha), to_residual, residual_at_zero, *self.group_penalties(alpha)
         )
+
+    def group_penalties(self, alpha: float) -> tuple[Floats, Floats]:
+        """The L1 and the L2 penalty on the effect of each group of an absorbed category."""
+        strength, l1_ratio = alpha * self._penalty_factor, self.options.l1_ratio
+        l1 = strength * l1_ratio / self.frame.target_scale * self._group_units
+        return l1, strength * (1 - l1_ratio) * np.square(self._group_units)
 
     def unnormalised_cost(self, alpha: float) -> Cost:
         """As a function of the coefficients; without an intercept, of all but the first."""
@@ -241,20 +253,3 @@ class Problem:
     @cached_property
     def _from_frame(self) -> Wide | None:
         return None if self._to_frame is None else self._to_frame.T
-
-
-class Problems:
-    """The problems of one part, by degree. Each is made when it is first asked for."""
-
-    def __init__(self, sums: SplitSummary, part: Part, options: FitOptions) -> None:
-        self._learnt = learn(sums, part, options)
-        self._groups = None if sums.frame.absorbed is None else Groups(part)
-        self._made: dict[int, Problem] = {}
-
-    def width_at(self, degree: int) -> int:
-        return self._learnt.design(degree).width
-
-    def at(self, degree: int) -> Problem:
-        if degree not in self._made:
-            self._made[degree] = Problem(self._learnt, degree, self._groups)
-        return self._made[degree]

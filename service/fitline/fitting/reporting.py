@@ -13,7 +13,7 @@ from fitline.fitting.effects import effects
 from fitline.fitting.inference import Tests
 from fitline.fitting.overflow import overflow
 from fitline.fitting.review import Review
-from fitline.fitting.scores import score
+from fitline.fitting.scores import ScoredApart, score
 from fitline.fitting.warnings import warn
 from fitline.model.describe import (
     FEWEST_DIGITS,
@@ -25,14 +25,18 @@ from fitline.model.describe import (
     references,
 )
 from fitline.model.losses import HUBER_THRESHOLD, Huber
-from fitline.model.model import WHY_NO_COVARIANCE, Model
+from fitline.model.model import WHY_NO_INFERENCE, Model
 from fitline.model.report import Report, Training
 from fitline.numerics.wide import Wide
 from fitline.passes.extent import Extent
 
 
 def write_report(
-    solutions: Solutions, review: Review, model: Model, notices: list[Notice]
+    solutions: Solutions,
+    review: Review,
+    model: Model,
+    notices: list[Notice],
+    apart: ScoredApart | None = None,
 ) -> Report:
     solution, problem = solutions.final, solutions.final.problem
     users_design = problem.design.in_users_units()
@@ -41,14 +45,15 @@ def write_report(
     coefficients = np.append(dense, solution.absorbed_coefficients)
     digits = _equation_digits(users_design, dense, problem.part.extent)
 
-    tests, note = None, WHY_NO_COVARIANCE.get(model.estimate.outcome)
-    if covariance := model.estimate.covariance:
+    tests, note = None, WHY_NO_INFERENCE.get(model.estimate.outcome)
+    if model.estimate.outcome == "optimum" and (covariance := model.estimate.covariance):
         tests = Tests(solution, covariance, review.robust, dense, to_users_units.hi)
         if not covariance.residual_std:
             note = "The fit is exact, so t, F, AIC and BIC are infinite; they are given as null."
         elif problem.groups and review.robust:
             note = "The levels of so large a category get no robust or clustered standard errors."
     metrics = score(solutions, review.residuals, model.loss)
+    metrics = apart.added_to(metrics, model.loss) if apart else metrics
     return Report(
         target=model.schema.target.name,
         features=list(model.names),
@@ -64,11 +69,12 @@ def write_report(
         effects=effects(model, solution, tests),
         metrics=metrics,
         cost_history=solution.descent.cost_history,
-        training=_training(solutions, model),
+        training=_training(solutions, model, apart),
         inference=tests.inference() if tests else None,
         inference_note=note,
         columns=list(describe_columns(model)),
-        warnings=notices + warn(model, solutions, metrics, review.outliers),
+        warnings=notices
+        + warn(model, solutions, metrics, review.outliers, apart.split if apart else None),
     )
 
 
@@ -92,9 +98,9 @@ def _equation_digits(users_design: Design, coefficients: Floats, extent: Extent)
     return min(FEWEST_DIGITS + round(lost), MOST_DIGITS)
 
 
-def _training(solutions: Solutions, model: Model) -> Training:
+def _training(solutions: Solutions, model: Model, apart: ScoredApart | None) -> Training:
     solution = solutions.final
-    options, descent = solution.problem.options, solution.descent
+    options, descent = apart.options if apart else solution.problem.options, solution.descent
     resolved = {
         "target": model.schema.target.name,
         "loss": model.loss.name,
@@ -106,7 +112,7 @@ def _training(solutions: Solutions, model: Model) -> Training:
         "momentum": options.momentum or 0.0,
         "degree": solution.problem.degree,
         "alpha": solution.alpha,
-        "cv": len(solutions.of_folds) or None,
+        "cv": (apart.folds if apart else len(solutions.of_folds)) or None,
     }
     training = Training(
         optimizer=options.method,

@@ -30,9 +30,6 @@ class Review:
 def review(source: Source, solutions: Solutions, meter: Meter) -> Review:
     sums, options = solutions.sums, solutions.final.problem.options
     final, of_holdout, of_folds = _every_predictor(source, solutions, meter)
-    if sums.holdout:
-        design = outside_the_range(of_holdout.design, solutions.without_holdout)
-        of_holdout = replace(of_holdout, design=design)
     scoring = ResidualPass(
         sums.frame.design,
         sums.split,
@@ -51,6 +48,11 @@ def review(source: Source, solutions: Solutions, meter: Meter) -> Review:
     return Review(residuals, samples, final.smearing, robust, outliers)
 
 
+def holdout_predictor(source: Source, solutions: Solutions, meter: Meter) -> RowPredictor:
+    """The model that scores rows which it has not seen."""
+    return _every_predictor(source, solutions, meter)[1]
+
+
 def _every_predictor(
     source: Source, solutions: Solutions, meter: Meter
 ) -> tuple[RowPredictor, RowPredictor, dict[int, RowPredictor]]:
@@ -65,7 +67,11 @@ def _every_predictor(
         models.append((Fitted.of(solutions.final), list(sums.summary.parts)))
     predictors, folds = _predictors(source, sums, models, meter), len(solutions.of_folds)
     of_folds = dict(zip(solutions.of_folds, predictors[:folds], strict=True))
-    return predictors[-1], predictors[folds], of_folds
+    of_holdout = predictors[folds]
+    if sums.holdout:
+        design = outside_the_range(of_holdout.design, solutions.without_holdout)
+        of_holdout = replace(of_holdout, design=design)
+    return predictors[-1], of_holdout, of_folds
 
 
 def _predictors(

@@ -87,5 +87,6 @@ def starting_rows(response: Response, loss: Loss, rows: Rows) -> Rows:
     """The rows of the first summary, whose target is on the scale of the terms."""
     if response.is_target and loss is SQUARED_ERROR:
         return rows
-    y = loss.start(response.transformed(rows.y))
+    # A held-out row may lie outside a transform that was found. It is not scored from its sums.
+    y = np.nan_to_num(loss.start(response.transformed(rows.y)), neginf=0)
     return replace(rows, y=y if response.offset is None else y - rows.x[:, response.offset])

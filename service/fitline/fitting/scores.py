@@ -1,12 +1,30 @@
 """A model's metrics on the training rows, the holdout and the folds."""
 
+from dataclasses import dataclass, field
+
 from fitline.fitting.descend import Solutions
 from fitline.fitting.extrapolation import goes_on_straight
 from fitline.model.losses import SQUARED_ERROR, Loss
 from fitline.model.metrics import metrics, metrics_of
 from fitline.model.report import AllMetrics, Metrics
+from fitline.options import FitOptions
 from fitline.passes.residuals import ErrorsBySplit, ErrorSums
+from fitline.passes.splits import Split
 from fitline.passes.summary import Part
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredApart:
+    """What fits of their own have scored, as a smooth model needs."""
+
+    options: FitOptions  # As they were asked for.
+    split: Split | None = None  # That of those fits, if there were any.
+    folds: int = 0
+    errors: ErrorsBySplit = field(default_factory=ErrorsBySplit)
+
+    def added_to(self, scores: AllMetrics, loss: Loss) -> AllMetrics:
+        test = _from_rows(self.errors.test, loss) or scores["test"]
+        return AllMetrics(train=scores["train"], test=test, cv=_from_rows(self.errors.cv, loss))
 
 
 def score(solutions: Solutions, residuals: ErrorsBySplit, loss: Loss) -> AllMetrics:

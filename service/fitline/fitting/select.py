@@ -12,13 +12,15 @@ from fitline.errors import Refusal
 from fitline.fitting import tuning
 from fitline.fitting.minimise import Minimiser
 from fitline.fitting.penalty_path import penalty_grid, penalty_path
-from fitline.fitting.problem import Problem, Problems
+from fitline.fitting.problem import Problem
+from fitline.fitting.problems import Problems
 from fitline.fitting.solve import Solution
 from fitline.fitting.summarise import SplitSummary
 from fitline.limits import Meter
 from fitline.model.losses import SQUARED_ERROR, Loss
 from fitline.model.report import Candidate
 from fitline.options import FitOptions
+from fitline.passes.splits import Split
 from fitline.passes.summary import Residual
 
 
@@ -50,7 +52,7 @@ def select(minimiser: Minimiser, options: FitOptions) -> Selection:
     if options.folds == 1:
         return Selection(training.at(degree), alpha)
 
-    _require_folds(sums, options)
+    require_folds(len(sums.folds), sums.split, options)
     meter.spend(len(sums.folds) ** 2 * 30 * sums.training.gram.hi.size)
     other_folds = {
         fold: Problems(sums, sums.summary.total(parts), options)
@@ -81,16 +83,16 @@ def _alphas(minimiser: Minimiser, problem: Problem) -> list[float]:
     return tuning.penalties_to_try(minimiser, problem)
 
 
-def _require_folds(sums: SplitSummary, options: FitOptions) -> None:
+def require_folds(folds: int, split: Split, options: FitOptions) -> None:
     needed = options.cv or 2
     # Dates or clusters that tie may leave a fold empty, and the others still serve.
-    ties = sums.split.kind in ("ordered", "dated")
-    if len(sums.folds) < (2 if ties else needed):
+    ties = split.kind in ("ordered", "dated")
+    if folds < (2 if ties else needed):
         unit = {"ordered": "different values of order_by", "clustered": "clusters"}
         raise Refusal(
             "too_few_rows",
             f"Cross-validation needs training rows for each of {needed} folds but has them for "
-            f"{len(sums.folds)}. Send more {unit.get(sums.split.kind, 'rows')}, lower cv, or give "
+            f"{folds}. Send more {unit.get(split.kind, 'rows')}, lower cv, or give "
             "degree and alpha as numbers.",
         )
 

@@ -69,8 +69,47 @@ class Solution:
         return self.curvature.rank + (len(groups.seen) - 1 if groups else 0)
 
     @property
+    def is_penalised(self) -> bool:
+        return bool(self.alpha) or self.problem.is_smooth
+
+    @cached_property
     def df_residual(self) -> int:
-        return self.problem.part.extent.rows - self.rank
+        used = round(self.information.freedom) if self.is_penalised else self.rank
+        return self.problem.part.extent.rows - used
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom that a penalised fit uses."""
+        whitener, l2 = self._whitener, self.problem.cost(self.alpha).l2
+        used = whitener.shape[1] - l2 @ np.vecdot(whitener, whitener)
+        return float(used + (self.taken_up_by_groups.sum() if self.problem.groups else 0))
+
+    @cached_property
+    def taken_up_by_groups(self) -> Floats:
+        """How much of a change in each group's mean residual its effect would take up."""
+        groups, (l1, l2) = self.problem.groups, self.problem.group_penalties(self.alpha)
+        assert groups is not None
+        assert self.by_group is not None
+        moving = groups.with_effects
+        moving = moving[self.by_group[moving] != 0] if l1.any() else moving
+        shares = np.zeros(len(l2))
+        shares[moving] = groups.shares[moving] / (groups.shares + l2)[moving]
+        return shares
+
+    @cached_property
+    def _whitener(self) -> Floats:
+        """The curvature's, in the coordinates that an L1 penalty has not set to 0."""
+        cost = self.problem.cost(self.alpha) if self.alpha else None
+        if cost is None or not cost.has_l1 or self.problem.groups:
+            return self.curvature.whitener
+        support = np.flatnonzero((self.descent.end != 0) | (cost.l1 == 0))
+        if not len(support):
+            return np.zeros((cost.size, 1))
+        on_support = Cost(cost.columns[:, support], cost.target, cost.l1[support], cost.l2[support])
+        own = Curvature.of(on_support, np.zeros(len(support))).whitener
+        whitener = np.zeros((cost.size, own.shape[1]))
+        whitener[support] = own
+        return whitener
 
     @property
     def test_df(self) -> int | None:
@@ -88,6 +127,8 @@ class Solution:
 
     @property
     def outcome(self) -> Outcome:
+        if self.problem.is_smooth:
+            return "smoothed"
         if self.alpha:
             return "penalised"
         if not self.converged:
@@ -113,7 +154,7 @@ class Solution:
         """Those of the problem's `absorbed_terms`, in the target's own units."""
         if self.problem.groups is None or self.by_group is None:
             return np.empty(0)
-        return self.by_group[self.problem.groups.seen[1:]] * self.problem.frame.target_scale
+        return self.by_group[self.problem.groups.with_effects] * self.problem.frame.target_scale
 
     @cached_property
     def stated_coefficients(self) -> Wide:
@@ -132,8 +173,8 @@ class Solution:
     @cached_property
     def covariance_root(self) -> Floats:
         """Times its transpose and the residual variance, the stated coefficients' covariance."""
-        problem, curvature = self.information.problem, self.information.curvature
-        return problem.to_coefficients @ curvature.whitener / math.sqrt(problem.part.weight)
+        problem, whitener = self.information.problem, self.information._whitener
+        return problem.to_coefficients @ whitener / math.sqrt(problem.part.weight)
 
 
 def solve(problem: Problem, alpha: float, meter: Meter) -> Solution:

@@ -47,10 +47,7 @@ class SplitSummary:
     @cached_property
     def training(self) -> Part:
         if not self.training_parts:
-            raise Refusal(
-                "no_rows",
-                f"test_size holds out all {self.summary.rows} rows. Lower it or send more.",
-            )
+            raise no_training_rows(self.summary.rows)
         return self.summary.total(self.training_parts)
 
     @cached_property
@@ -67,11 +64,12 @@ def summarise(
     to_working_rows: Callable[[Rows], Rows],
     earlier: Completeness | None = None,
     absorbed: int | None = None,
+    split: Split | None = None,
 ) -> SplitSummary:
-    """Sum the source's rows. The last two arguments are of the fit that they are appended to."""
+    """Sum the source's rows. `earlier` and `absorbed` are of a fit that they are appended to."""
     schema = source.reader.schema
     steps = options.num_iterations if options.method == "gd" and options.degree != "auto" else 0
-    split = choose_split(source, options)
+    split = split or choose_split(source, options)
     task = SummaryPass(
         schema.variable_columns, shape, split, meter, steps, to_working_rows, absorbed
     )
@@ -83,10 +81,26 @@ def summarise(
             split = choose_split(source, options)
             summary = _run(source, replace(task, split=split))
     if summary is None:
-        reasons = [notice["message"] for notice in source.missing.notices(source.policy)]
-        why = " ".join(reasons) or "Every weight is 0."
-        raise Refusal("no_rows", f"No row is left to fit. {why}")
+        raise no_rows(source)
     return SplitSummary(schema, summary, split, source.policy)
+
+
+def settle_policy(source: Source, options: FitOptions) -> None:
+    """Settle missing=auto before the rows are summed. The search keeps every row."""
+    if options.missing == "auto":
+        policy = "indicator" if options.searches else source.completeness().automatic_policy
+        if policy != source.policy:
+            source.change_policy(policy)
+
+
+def no_rows(source: Source) -> Refusal:
+    reasons = [notice["message"] for notice in source.missing.notices(source.policy)]
+    why = " ".join(reasons) or "Every weight is 0."
+    return Refusal("no_rows", f"No row is left to fit. {why}")
+
+
+def no_training_rows(rows: int) -> Refusal:
+    return Refusal("no_rows", f"test_size holds out all {rows} rows. Lower it or send more.")
 
 
 def _run(source: Source, task: SummaryPass) -> Summary | None:

@@ -13,15 +13,20 @@ from fitline.fitting.outliers import Outliers
 from fitline.fitting.problem import Problem
 from fitline.fitting.solve import Solution
 from fitline.fitting.split import first_date
-from fitline.fitting.summarise import SplitSummary
 from fitline.model.losses import Huber, Likelihood
 from fitline.model.model import Model
 from fitline.model.report import AllMetrics, Metrics
+from fitline.passes.splits import Split
 
 
 def warn(
-    model: Model, solutions: Solutions, metrics: AllMetrics, outliers: Outliers | None
+    model: Model,
+    solutions: Solutions,
+    metrics: AllMetrics,
+    outliers: Outliers | None,
+    split: Split | None,
 ) -> list[Notice]:
+    """`split` is that of the scores, if it is not the summary's."""
     solution, problem = solutions.final, solutions.final.problem
     if problem.part.extent.rows == 1:
         message = "One row shows no slope and has no R². Send more rows."
@@ -33,7 +38,7 @@ def warn(
         *_about_target(model, solution, metrics),
         *_about_the_loss(model, solution),
         *_about_outliers(outliers),
-        *_about_the_split(model, solutions),
+        *_about_the_split(model, solutions, split or solutions.sums.split),
         *_about_validation(problem, metrics),
         *_about_descent(solution),
     ]
@@ -89,7 +94,7 @@ def _about_terms(model: Model, problem: Problem) -> Iterator[Notice]:
         )
 
 
-def _about_the_split(model: Model, solutions: Solutions) -> Iterator[Notice]:
+def _about_the_split(model: Model, solutions: Solutions, split: Split) -> Iterator[Notice]:
     sums, problem = solutions.sums, solutions.without_holdout.problem
     learnt, all_levels = problem.design.categories, sums.frame.levels
     yield from _naming(
@@ -103,25 +108,25 @@ def _about_the_split(model: Model, solutions: Solutions) -> Iterator[Notice]:
         message = "test_size is too small a share of these rows to hold one out. Raise it."
         yield Notice(code="undefined_metric", message=message)
     date = first_date(sums.schema)
-    if date is not None and sums.split.divides_rows and sums.split.kind in ("shuffled", "dated"):
-        yield _shuffled_dates(model.names[date], sums)
+    if date is not None and split.divides_rows and split.kind in ("shuffled", "dated"):
+        yield _shuffled_dates(model.names[date], split, sums.holdout is not None)
 
 
-def _shuffled_dates(name: str, sums: SplitSummary) -> Notice:
+def _shuffled_dates(name: str, split: Split, has_holdout: bool) -> Notice:
     sentences = []
-    if sums.holdout or sums.split.kind == "shuffled":
+    if has_holdout or split.kind == "shuffled":
         sentences.append(
             f"Rows were held out at random, so their score is for filling in between known values "
             f"of {quote(name)}. A forecast may do far worse."
         )
-    if sums.split.kind == "dated":
+    if split.kind == "dated":
         sentences.append(f"The automatic choice was cross-validated forward along {quote(name)}.")
     sentences.append(f"To score a forecast on the latest rows, pass test_size and order_by={name}.")
     return Notice(code="shuffled_dates", message=" ".join(sentences), columns=[name])
 
 
 def _about_rank(model: Model, solution: Solution) -> Iterator[Notice]:
-    if solution.alpha:
+    if solution.is_penalised:
         return
     problem = solution.problem
     if solution.df_residual <= 0:

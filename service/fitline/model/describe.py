@@ -2,15 +2,19 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from fitline.arrays import Floats
 from fitline.design.formula.tokens import written_name
 from fitline.design.shape import Monomial, monomial_of
+from fitline.design.terms.knots import Knots
 from fitline.design.terms.levels import Levels
+from fitline.design.terms.smooth import Smooth
 from fitline.design.terms.straightened import Straightened
 from fitline.model.model import Model
 from fitline.model.report import Feature
+from fitline.tables.cells.columns import Column
 
 FEWEST_DIGITS, MOST_DIGITS = 6, 17
 
@@ -22,10 +26,14 @@ def equation(model: Model, coefficients: Floats, has_intercept: bool, digits: in
         return min(f"{value:.{digits}g}", repr(value), key=len)
 
     design, names = model.unabsorbed_design, model.variable_names
-    intercept, *slopes = coefficients[: design.width].tolist()
-    parts = [figure(intercept)] if has_intercept else []
-    for slope, name in zip(slopes, design.names(names, "[{}]"), strict=True):
-        parts.append(f"{'-' if slope < 0 else '+'} {figure(abs(slope))}*{name}")
+    values = coefficients[: design.width].tolist()
+    parts = [figure(values[0])] if has_intercept else []
+    for term, span in zip(design.terms, design.spans, strict=True):
+        if isinstance(term, Smooth):
+            parts.append(f"+ s({', '.join(names[variable] for variable in term.variables)})")
+            continue
+        for slope, name in zip(values[span], term.names(names, "[{}]"), strict=True):
+            parts.append(f"{'-' if slope < 0 else '+'} {figure(abs(slope))}*{name}")
     if model.absorbed is not None:
         parts.append(
             f"+ [one of {model.design.width - design.width} terms of {names[model.absorbed]}]"
@@ -60,10 +68,29 @@ def formula_of(model: Model, has_intercept: bool) -> str:
         )
         for each in highest
     ]
+    terms += (written_smooth(smooth, written) for smooth, _ in model.design.smooth)
     if model.schema.response.offset is not None:
         terms.append(written[model.schema.response.offset])
     left = _left_side(model, written_name(model.schema.target.name))
     return f"{left} ~ {' + '.join(terms)}" + ("" if has_intercept else " - 1")
+
+
+def written_smooth(smooth: Smooth, written: list[str]) -> str:
+    """Numbers that ask for as many knots share an s(), which any categories multiply."""
+    by_knots: dict[int | None, list[str]] = defaultdict(list)
+    categories = []
+    for margin in smooth.margins:
+        if isinstance(margin, Knots):
+            by_knots[margin.asked_for].append(written[margin.variable])
+        else:
+            categories.append(written[margin.variable])
+    if not by_knots:
+        return f"s({', '.join(categories)})"
+    calls = (
+        f"s({', '.join(names)})" if knots is None else f"s({', '.join(names)}, k={knots})"
+        for knots, names in by_knots.items()
+    )
+    return ":".join([*calls, *categories])
 
 
 def _variables_of(monomial: Monomial) -> tuple[int, ...]:
@@ -83,14 +110,16 @@ def _written(model: Model, position: int) -> str:
         mark = '"' if "'" in reference else "'"
         return f"C({name}, ref={mark}{reference}{mark})"
     category = model.design.categories.get(position)
-    # Levels with a digit in them might be read as numbers or dates.
-    if (
-        category
-        and not variable.is_computed
-        and re.search("[0-9]|(?i:true)", " ".join(category.levels[:999]))
-    ):
+    if category and not variable.is_computed and _needs_declaring(category, variable.column):
         return f"C({name})"
     return name
+
+
+def _needs_declaring(category: Levels, column: Column) -> bool:
+    """Whether its levels might be read as numbers or dates."""
+    levels = " ".join(category.levels[:999])
+    has_words = not column.declared and re.search(r"[^\W\d]", levels)
+    return bool(re.search("[0-9]|(?i:true)", levels)) and not has_words
 
 
 def references(model: Model) -> dict[str, str]:
@@ -104,14 +133,24 @@ def references(model: Model) -> dict[str, str]:
 
 
 def equation_note(model: Model) -> str | None:
-    """Where the equation does not hold, if anywhere."""
-    if not any(isinstance(term, Straightened) for term in model.design.terms):
-        return None
-    return (
-        "The equation holds within the training range. Outside it, each curve goes on straight, "
-        "then flat. "
-        "To follow the polynomial there too, give the degree as a number."
-    )
+    """What the equation leaves unsaid, if anything."""
+    sentences = []
+    if model.design.smooth:
+        sentences.append(
+            "Each s() is a table of heights, which `terms` and `coefficients` list and "
+            "plots/effects.png draws. Beyond its knots it is flat, or in time keeps its trend."
+        )
+    straightened = [term for term in model.design.terms if isinstance(term, Straightened)]
+    if any(term.exponent > 1 for term in straightened):
+        sentences.append(
+            "The equation holds within the training range. Outside it, each curve goes on "
+            "straight, then flat. To follow the polynomial there too, give the degree as a number."
+        )
+    elif straightened:
+        sentences.append(
+            "Outside the training range, each line goes on for as far again, and then is flat."
+        )
+    return " ".join(sentences) or None
 
 
 def describe_columns(model: Model) -> Iterator[Feature]:

@@ -36,10 +36,10 @@ def evaluate(
         x = model.design.recode(rows.x, rows.levels)
         linear = model.linear_predictor(x)
         predictions = model.mean(linear)
-        predictions[(x[:, list(rows.levels)] == UNSEEN).any(axis=1)] = np.nan
+        predictions[(x[:, model.strict_categories] == UNSEEN).any(axis=1)] = np.nan
         if not (predicted := np.isfinite(predictions)).all():
             unpredicted += int(np.count_nonzero(~predicted))
-            with_unseen_levels.update(at for at in rows.levels if UNSEEN in x[:, at])
+            with_unseen_levels.update(at for at in model.strict_categories if UNSEEN in x[:, at])
             kept = np.flatnonzero(predicted)
             rows, linear, predictions = rows[kept], linear[kept], predictions[kept]
         sums += error_sums(model.loss, rows, linear, predictions)

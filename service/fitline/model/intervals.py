@@ -21,7 +21,7 @@ def limits(
     model: Model, covariance: Covariance, x: Floats, linear: Floats, interval: Interval
 ) -> tuple[Floats, Floats]:
     """The lower and the upper one, for recoded rows with this linear predictor."""
-    variances, std = _variances(model, covariance, x), covariance.residual_std
+    variances, std = variances_of(model, covariance, x), covariance.residual_std
     tails = np.array([[1 - interval.level], [1 + interval.level]]) / 2
     quantiles = special.stdtrit(covariance.df or np.inf, tails[1]) * np.array([[-1], [1]])
     # A new row of two classes is one or the other, so only its probability has limits.
@@ -34,11 +34,15 @@ def limits(
     else:
         # The limits for a row are quantiles, which need no allowance for the transform.
         margins = quantiles * std * np.sqrt(1 + variances)
+        if spread := model.estimate.spread:
+            levels = {at: category.levels for at, category in model.design.categories.items()}
+            scales = spread.scales(x, levels, linear)
+            margins = spread.quantiles_at(tails) * scales * std * np.sqrt(1 + variances)
         lower, upper = model.schema.response.restored(linear + margins)
     return lower, upper
 
 
-def _variances(model: Model, covariance: Covariance, x: Floats) -> Floats:
+def variances_of(model: Model, covariance: Covariance, x: Floats) -> Floats:
     """Of the linear predictor, in units of `residual_std` squared."""
     variances = np.zeros(len(x))
     for piece in chunks(len(x), len(covariance.root)):

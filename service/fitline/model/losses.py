@@ -50,6 +50,11 @@ class Loss(ABC):
     def _bounded(self, curvatures: Floats, scores: Floats) -> Floats:
         return curvatures
 
+    @property
+    def working_noise(self) -> float | None:
+        """The variance of a working residual of weight 1, unless the rows must show it."""
+        return None
+
     def start(self, y: Floats) -> Floats:
         """The target on the scale of the linear predictor, roughly. Its fit is the first guess."""
         return y
@@ -89,6 +94,10 @@ class Huber(Loss):
     scale: float = math.inf  # Of the noise in a row of weight 1.
     true_curvature: bool = False
 
+    @property
+    def working_noise(self) -> float:
+        return self.scale**2
+
     def _thresholds(self, weights: Floats | None) -> Floats | float:
         threshold = HUBER_THRESHOLD * self.scale
         return threshold if weights is None else threshold / np.sqrt(weights)
@@ -127,6 +136,10 @@ class Likelihood(Loss):
 
 class Logistic(Likelihood):
     name = "logistic"
+
+    @property
+    def working_noise(self) -> float:
+        return 1.0
 
     def costs(self, y: Floats, linear: Floats, weights: Floats | None) -> Floats:
         costs: Floats = np.log1p(np.exp(-np.abs(linear))) + (np.maximum(linear, 0) - y * linear)

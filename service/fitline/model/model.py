@@ -11,12 +11,18 @@ from fitline.design.expression import Expression, Sum
 from fitline.design.missing import Policy
 from fitline.design.schema import Schema
 from fitline.design.terms.missing import Missing
+from fitline.design.terms.smooth import Smooth
 from fitline.model.losses import Loss
+from fitline.model.spread import Spread
 from fitline.numerics.sparse import Sparse, times
 
-Outcome = Literal["optimum", "penalised", "not_converged", "separated", "saturated", "appended"]
-# Only an unpenalised optimum with rows to spare has a covariance.
-WHY_NO_COVARIANCE: dict[Outcome, str] = {
+Outcome = Literal[
+    "optimum", "penalised", "smoothed", "not_converged", "separated", "saturated", "appended"
+]
+# Only an unpenalised optimum with rows to spare has standard errors and tests.
+WHY_NO_INFERENCE: dict[Outcome, str] = {
+    "smoothed": "The smoothness, and with formula=auto the terms, were chosen from these rows, so "
+    "standard errors would mislead. For tests, write a formula without s().",
     "penalised": "A penalty biases the coefficients, so standard errors would mislead. "
     "Use alpha=0.",
     "not_converged": "Descent stopped short of the optimum, where standard errors hold. "
@@ -62,11 +68,21 @@ class Covariance:
 
 
 @dataclass(frozen=True, eq=False)
+class Averages:
+    """What the effects are measured from."""
+
+    units: tuple[Floats, Floats]  # The centre and the scale of each variable.
+    columns: Floats  # The training rows' mean of each of the design's columns, in those units.
+
+
+@dataclass(frozen=True, eq=False)
 class Estimate:
     coefficients: Floats  # One for each of the design's columns, the constant first.
     covariance: Covariance | None
     outcome: Outcome
     smearing: float = 0.0  # See `Response.mean`.
+    averages: Averages | None = None
+    spread: Spread | None = None  # Without one, every row has the same normal noise.
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +127,14 @@ class Model:
         if self.policy == "drop":
             return list(range(len(self.names)))
         return list(self.schema.offset_features)
+
+    @cached_property
+    def strict_categories(self) -> list[int]:
+        """Those in which an unseen level leaves a row with no prediction. s() takes the average."""
+        plain = (term for term in self.design.terms if not isinstance(term, Smooth | Missing))
+        used = {variable for term in plain for variable in term.variables}
+        used.update(feature for each in self.schema.computed for feature in each.features)
+        return [variable for variable in self.design.categories if variable in used]
 
     def linked(self, target: str) -> str:
         """What the terms add up to, in words: the left side of the equation."""

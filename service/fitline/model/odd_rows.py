@@ -25,6 +25,8 @@ _MESSAGES = {
     "first {first}. Correct it.",
     "filled_value": "The prediction is less sure for {rows} with no value in {columns}, which was "
     "filled in as at fit; first {first}.",
+    "averaged_category": "The prediction is less sure for {rows} with a level of {columns} that "
+    "the training rows lack, which counts as the average level; first {first}.",
     "extrapolation": "The prediction is less sure for {rows} outside the training range of "
     "{columns}; first {first}.",
 }
@@ -66,20 +68,20 @@ class OddRows:
         unfilled[:, model.required_features] = missing[:, model.required_features]
         out_of_range = odd & ~(np.isnan(x) | unseen)
 
+        averaged = unseen.copy()
+        averaged[:, model.strict_categories] = False
+        unseen &= ~averaged
         unusable = (unreadable | undefined | unseen | unfilled).any(axis=1)
         overflowed = ~np.isfinite(predictions[rows]) & ~unusable
         failed = unusable | overflowed
-        is_in_a_term = (
-            np.isin(range(x.shape[1]), list(model.design.variables))
-            if x.shape[1] > features
-            else True
-        )
+        is_in_a_term = np.isin(range(x.shape[1]), list(model.design.variables))
         for code, cells in {
             "unreadable_value": unreadable,
             "undefined_value": undefined,
             "missing_value": unfilled,
             "filled_value": missing & ~unfilled,
             "unseen_category": unseen,
+            "averaged_category": averaged & is_in_a_term,
             "overflow": out_of_range & overflowed[:, None],
             "extrapolation": out_of_range & is_in_a_term & ~failed[:, None],
         }.items():

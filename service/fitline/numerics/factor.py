@@ -57,3 +57,27 @@ def rounded_factor(gram: Floats, squares: Floats | None = None) -> Floats:
     real = values > ROUNDING
     unit_factor: Floats = np.sqrt(values[real])[:, None] * vectors[:, real].T
     return unit_factor * lengths
+
+
+def pivoted_factor(gram: Floats) -> Floats:
+    """The same by Cholesky's method with pivoting, which is ten times as quick and less sure."""
+    from scipy.linalg import lapack  # Slow to import, and only smooth terms need it.
+
+    lengths = np.sqrt(np.abs(gram.diagonal()))
+    divisors = np.where(lengths > 0, lengths, 1)
+    upper, order, rank, _ = lapack.dpstrf((gram / divisors / divisors[:, None]).T, tol=1e-14)
+    unit_factor: Floats = np.triu(upper[:rank])[:, np.argsort(order)]
+    return unit_factor * lengths
+
+
+def inverse_cholesky(matrix: Floats) -> Floats:
+    """R with RᵀR the inverse of a positive definite matrix, which is overwritten."""
+    from scipy.linalg import lapack
+
+    if not matrix.size:
+        return matrix
+    lower, failure = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    if failure:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    inverse: Floats = lapack.dtrtri(lower, lower=True, overwrite_c=True)[0]
+    return inverse

@@ -20,6 +20,7 @@ from fitline.design.expression import (
     Filled,
     IsLevel,
     Lookup,
+    OrZero,
     Quotient,
     Raise,
     Sum,
@@ -139,7 +140,11 @@ class _Graph:
                 return self._choose(self.translate(key), keys, values)
             case Filled(inner, features, fill):
                 absent = reduce(partial(self.node, "Or"), map(self._is_missing, features))
-                return self.node("Where", absent, self.constant(fill), self.translate(inner))
+                filler = self.constant(np.nan if fill is None else fill)
+                return self.node("Where", absent, filler, self.translate(inner))
+            case OrZero(inner):
+                own = self.translate(inner)
+                return self.node("Where", self.node("Equal", own, own), own, self.constant(0))
             case Sum(addends):
                 return self._chain("Add", addends)
             case Times(factors):

@@ -13,6 +13,7 @@ from fitline.design.expression import (
     Filled,
     IsLevel,
     Lookup,
+    OrZero,
     Quotient,
     Raise,
     Sum,
@@ -93,7 +94,11 @@ class _Translator:
                 return sql.choose(self._argument(key), dict(zip(keys, values, strict=True)))
             case Filled(value, features, fill):
                 absent = [condition for at in features for condition in self._if_missing(at)]
+                if fill is None:
+                    return sql.unless(absent, self._translate(value))
                 return sql.or_fill(absent, self._translate(value), fill)
+            case OrZero(value):
+                return f"COALESCE({self._translate(value)}, 0)"
             case Sum(addends):
                 return self.steps.shallow(sql.total(self.each(addends), separator=" "))
             case Times(factors):

@@ -32,7 +32,7 @@ class Columns:
         self._sparse: Sparse | None = None
         if multipliers is not None:
             self._ends *= multipliers
-        if frame.design.sparse:
+        if frame.design.sparse or frame.design.smooth:
             positions, values = frame.design.sparse_entries(rows.x)
             self._sparse = from_entries(positions, values * self._ends[0, :, None], self._width)
 

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from fitline.arrays import Floats, Ints
 from fitline.design.basis import basis_change
 from fitline.design.design import Design
+from fitline.design.rows import Rows
 from fitline.design.shape import Shape
 from fitline.design.terms.levels import LevelFill, Levels
 from fitline.design.terms.missing import Missing
@@ -131,3 +133,12 @@ def united_levels(old: tuple[str, ...], new: tuple[str, ...], column: Column) ->
         return old
     by_key = {level_key(level, column.level_case): level for level in (*sorted(unknown), *old)}
     return in_level_order(tuple(by_key.values()), column)
+
+
+def levels_present(rows: Rows) -> LevelNames:
+    """The levels that remain once rows have been dropped."""
+    present = {}
+    for variable, names in rows.levels.items():
+        codes = np.fmin(rows.x[:, variable], len(names)).astype(np.intp)  # NaN goes past the end.
+        present[variable] = tuple(compress(names, np.bincount(codes, minlength=len(names))))
+    return present

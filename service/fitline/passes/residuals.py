@@ -138,6 +138,23 @@ def _scored(model: Score | None, rows: Rows, chosen: Flags) -> ErrorSums:
 
 
 @dataclass(frozen=True, slots=True)
+class ErrorPass:
+    """Scores one model on all the rows that it is given."""
+
+    score: Score
+    numbers_rows = False
+
+    def start(self) -> ErrorSums:
+        return ErrorSums()
+
+    def add(self, sums: ErrorSums, rows: Rows, first_row: int) -> ErrorSums:
+        return sums + self.score(rows)
+
+    def merge(self, first: ErrorSums, second: ErrorSums) -> ErrorSums:
+        return first + second
+
+
+@dataclass(frozen=True, slots=True)
 class SmearingPass:
     """Gives, for each of several models, the weighted sum of exp(residual) over its own rows."""
 

@@ -87,6 +87,12 @@ class Source:
     def policy(self) -> Policy:
         return self.reader.missing
 
+    def with_reader(self, reader: RowReader) -> "Source":
+        """The same rows, with other columns."""
+        source = Source(self._shards, reader, self.earlier_rows)
+        source._shard_rows = self._shard_rows
+        return source
+
     def change_policy(self, policy: Policy) -> None:
         """Treat missing values in another way from here on, which keeps other rows."""
         self.reader, self._shard_rows = self.reader.with_policy(policy), None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -37,11 +38,19 @@ class Split:
     def parts(self, rows: Rows, first_row: int) -> Ints:
         return self.rule(rows, first_row) if self.rule else np.zeros(len(rows), np.intp)
 
+    def with_only(self, training: list[int]) -> "Split":
+        """The split in which these parts train as one, and all others are held out."""
+        return Split(self.kind, 1, partial(_is_outside, self, training))
+
     def validation(self, parts: list[int]) -> dict[int, list[int]]:
         """Each of the training parts that is scored, with the parts that train its model."""
         if self.kind in ("ordered", "dated"):
             return {part: parts[:position] for position, part in enumerate(parts) if position}
         return {part: [other for other in parts if other != part] for part in parts}
+
+
+def _is_outside(split: Split, parts: list[int], rows: Rows, first_row: int) -> Ints:
+    return np.where(np.isin(split.parts(rows, first_row), parts), 0, 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +82,7 @@ class Shuffled:
         above, below = self.test_size.as_integer_ratio()
         runs = np.arange(first_row * above // below, (first_row + count) * above // below + 2)
         run_starts = -(-runs * below // above)  # Rounded up.
-        offsets = _scramble(runs[:-1], 2 * self.seed) % np.diff(run_starts)
+        offsets = scramble(runs[:-1], 2 * self.seed) % np.diff(run_starts)
         picked = run_starts[:-1] + offsets - first_row
         held_out[picked[(picked >= 0) & (picked < count)]] = True
         return held_out, int(runs[0] + np.count_nonzero(picked < 0))
@@ -82,12 +91,12 @@ class Shuffled:
         """Deal each run of `folds` training rows to the folds, from a random fold on."""
         first_run, skipped = divmod(first_row, self.folds)
         runs = np.arange(first_run, (first_row + count) // self.folds + 1)
-        first_folds = _scramble(runs, 2 * self.seed + 1) % self.folds
+        first_folds = scramble(runs, 2 * self.seed + 1) % self.folds
         folds = (first_folds[:, None] + np.arange(self.folds)).ravel()[skipped : skipped + count]
         return np.where(folds < self.folds, folds, folds - self.folds)
 
 
-def _scramble(counters: Ints, seed: int) -> Ints:
+def scramble(counters: Ints, seed: int) -> Ints:
     """Random-looking numbers that need no state: the SplitMix64 output function."""
     mixed = (
         counters.astype(np.uint64) + (seed * 0xD1342543DE82EF95 + 1) % 2**64

@@ -7,7 +7,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from fitline.arrays import Floats
-from fitline.design.rows import Rows
+from fitline.design.rows import Rows, joined_rows
 from fitline.passes.frame import Frame
 from fitline.passes.source import GatherPass, Pass, Source
 from fitline.passes.splits import Split
@@ -35,13 +35,7 @@ class Parts:
 
     def thinned(self, stride: int) -> "InMemory":
         """One row in each run of `stride`."""
-        blocks = self.run(GatherPass(stride))
-        x, y = (
-            np.concatenate([each.x for each in blocks]),
-            np.concatenate([each.y for each in blocks]),
-        )
-        weights = [each.weights for each in blocks if each.weights is not None]
-        return InMemory(Rows(x, blocks[0].levels, y, np.concatenate(weights) if weights else None))
+        return InMemory(joined_rows(self.run(GatherPass(stride))))
 
 
 @dataclass(frozen=True, eq=False)

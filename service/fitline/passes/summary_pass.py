@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import compress
 from operator import add
 
 import numpy as np
@@ -15,7 +14,14 @@ from fitline.limits import Meter
 from fitline.numerics.sparse import Sparse
 from fitline.passes.columns import Columns
 from fitline.passes.extent import Extent, measure_extent
-from fitline.passes.frame import Frame, LevelNames, build_frame, choose_units, united_levels
+from fitline.passes.frame import (
+    Frame,
+    LevelNames,
+    build_frame,
+    choose_units,
+    levels_present,
+    united_levels,
+)
 from fitline.passes.gram import gram_of
 from fitline.passes.splits import Split
 from fitline.passes.summary import Part, Summary
@@ -57,7 +63,7 @@ class SummaryPass:
             part: measure_extent(own.x, own.y, numbers, self.shape.highest_exponent)
             for part, own in by_part.items()
         }
-        summary = self._make_room(summary, extents, _levels_present(rows))
+        summary = self._make_room(summary, extents, levels_present(rows))
         frame, design = summary.frame, summary.frame.design
         self.meter.spend(len(rows) * len(design.dense_positions) ** 2 / 2 + design.width**3 / 3)
         parts = {}
@@ -162,15 +168,6 @@ def _other_category(variable: int | None) -> OtherCategory:
         "Fit the model anew, on all its rows.",
         {"variable": variable},
     )
-
-
-def _levels_present(rows: Rows) -> LevelNames:
-    """The levels that remain once rows have been dropped."""
-    present = {}
-    for variable, names in rows.levels.items():
-        codes = np.fmin(rows.x[:, variable], len(names)).astype(np.intp)  # NaN goes past the end.
-        present[variable] = tuple(compress(names, np.bincount(codes, minlength=len(names))))
-    return present
 
 
 def _column_major(rows: Rows) -> Rows:

@@ -1,4 +1,4 @@
-"""The passes that a split may need first, to know which clusters or dates there are."""
+"""The passes that a split may need, to know which clusters, dates or parts there are."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from fitline.arrays import Floats
 from fitline.design.rows import Rows
+from fitline.passes.splits import Split
 from fitline.tables.cells.columns import LevelCase
 from fitline.tables.cells.levels import level_key
 
@@ -46,4 +47,24 @@ class ClusterPass:
         return keys
 
     def merge(self, first: set[str], second: set[str]) -> set[str]:
+        return first | second
+
+
+@dataclass(frozen=True, slots=True)
+class PartsPass:
+    """Gives the parts that have rows."""
+
+    split: Split
+
+    @property
+    def numbers_rows(self) -> bool:
+        return self.split.numbers_rows
+
+    def start(self) -> set[int]:
+        return set()
+
+    def add(self, parts: set[int], rows: Rows, first_row: int) -> set[int]:
+        return parts | set(np.flatnonzero(np.bincount(self.split.parts(rows, first_row))).tolist())
+
+    def merge(self, first: set[int], second: set[int]) -> set[int]:
         return first | second

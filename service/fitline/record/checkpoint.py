@@ -13,7 +13,7 @@ from fitline.options import FitOptions
 from fitline.passes.extent import Extent
 from fitline.passes.frame import Frame
 from fitline.passes.summary import Part, Summary
-from fitline.record.design import DesignRecord, Exponent
+from fitline.record.design import DesignRecord, Exponent, SmoothRecord
 from fitline.record.sparse import SparseMatrix
 from fitline.record.values import Cell, Count, Matrix, Scale, floats, nullable, require
 
@@ -96,6 +96,7 @@ class CheckpointRecord:
     parts: Annotated[list[PartRecord], Field(min_length=1)]
     absorbed: Count | None = None
     mse: Annotated[float, Field(ge=0)] | None = None  # Only a logarithm as the target needs it.
+    smooths: tuple[SmoothRecord, ...] = ()  # The rest of the shape.
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> Self:
@@ -108,6 +109,7 @@ class CheckpointRecord:
             split=checkpoint.split_kind,
             holdout=checkpoint.holdout,
             shape=[list(monomial) for monomial in frame.shape.monomials],
+            smooths=tuple(map(SmoothRecord.of, frame.shape.smooths)),
             absorbed=frame.absorbed,
             mse=checkpoint.mse,
             design=DesignRecord.of(frame.design),
@@ -125,10 +127,10 @@ class CheckpointRecord:
         )
 
     def _frame(self) -> Frame:
-        shape = Shape(tuple(map(tuple, self.shape)))
-        return Frame(
-            self.design.build(), shape, self.absorbed, self.target_centre, self.target_scale
-        )
+        design = self.design.build()
+        smooths = tuple(smooth.build(design.encodings) for smooth in self.smooths)
+        shape = Shape(tuple(map(tuple, self.shape)), smooths)
+        return Frame(design, shape, self.absorbed, self.target_centre, self.target_scale)
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -152,7 +154,8 @@ class CheckpointRecord:
             is_whole = options.folds == 1 and not options.test_size
             require(self.holdout == options.folds and (is_split or is_whole), "the options' split")
         require(options.missing in ("auto", self.missing), "`missing` as the options have it")
-        require(options.formula or frame.shape.is_closed, "a formula, as lower terms are left out")
+        is_polynomial = frame.shape.is_closed and not frame.shape.smooths
+        require(options.formula or is_polynomial, "a formula, as the terms are no polynomial")
         incomplete = {variable for part in self.parts for variable in part.incomplete}
         require(_is_whole(frame, incomplete), "all the terms that the shape calls for")
         return self
@@ -165,8 +168,7 @@ def _is_whole(frame: Frame, incomplete: set[int]) -> bool:
     if filled != incomplete or any(each.fill == "average" for each in design.categories.values()):
         return False
     listed = Shape(tuple(filter(None, map(monomial_of, design.terms))))
-    if not (
-        frame.shape.monomials and listed.is_closed and set(shape.monomials) <= set(listed.monomials)
-    ):
+    has_terms = frame.shape.monomials or frame.shape.smooths
+    if not (has_terms and listed.is_closed and set(shape.monomials) <= set(listed.monomials)):
         return False
     return set(shape.closure.summary_terms(design.encodings, incomplete)) == set(design.terms)

@@ -80,10 +80,11 @@ def _are_the_models(coefficients: Floats, model: Model) -> bool:
 def _has_the_models_inference(report: Report, model: Model) -> bool:
     inference, covariance = report["inference"], model.estimate.covariance
     if inference is None or covariance is None:
-        return inference is None and covariance is None
+        return inference is None and model.estimate.outcome != "optimum"
     dfs = [inference["df_residual"], (inference["clusters"] or 0) - 1]
     return (
-        len(inference["coefficients"]) == len(report["terms"])
+        model.estimate.outcome == "optimum"
+        and len(inference["coefficients"]) == len(report["terms"])
         and inference["residual_std"] == covariance.residual_std
         and covariance.df in (dfs if model.loss is SQUARED_ERROR else [None])
     )

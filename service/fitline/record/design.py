@@ -1,17 +1,21 @@
 """A design in a record: how each variable is encoded, and the list of terms."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from fitline.design.design import Design
 from fitline.design.shape import product_of
+from fitline.design.terms.knots import MOST_KNOTS, Knots
 from fitline.design.terms.levels import Levels
 from fitline.design.terms.missing import Missing
 from fitline.design.terms.power import Power
+from fitline.design.terms.smooth import MOST_MARGINS, Smooth, Smoothing
 from fitline.design.terms.straightened import Straightened
 from fitline.design.terms.term import DenseTerm, Term
 from fitline.options import MAX_DEGREE
@@ -92,7 +96,49 @@ class ProductRecord:
     ]
 
 
-TermRecord = FactorRecord | ProductRecord
+@dataclass(frozen=True)
+class KnotsRecord:
+    variable: Count
+    asked_for: Annotated[int, Field(ge=2, le=MOST_KNOTS)] | None
+    values: Annotated[tuple[Cell, ...], Field(min_length=1, max_length=MOST_KNOTS)]
+    fill: Cell | None
+    has_trend: bool
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        require(all(low < high for low, high in pairwise(self.values)), "knots in rising order")
+        require(len(self.values) > 1 or not self.has_trend, "two knots for a trend")
+        return self
+
+
+@dataclass(frozen=True)
+class SmoothRecord:
+    kind: Literal["smooth"]
+    variables: Annotated[tuple[Count, ...], Field(min_length=1, max_length=MOST_MARGINS)]
+    knots: tuple[KnotsRecord, ...]  # For those of the variables that are numbers.
+
+    @classmethod
+    def of(cls, smooth: Smoothing) -> Self:
+        knots = (
+            KnotsRecord(each.variable, each.asked_for, each.values, each.fill, each.has_trend)
+            for each in smooth.knots
+        )
+        return cls("smooth", smooth.variables, tuple(knots))
+
+    def build(self, encodings: Sequence[Power | Levels]) -> Smoothing:
+        variables = self.variables
+        is_listed = len(set(variables)) == len(variables) and max(variables) < len(encodings)
+        require(is_listed, "a smooth term of different variables that are listed")
+        numbers = [variable for variable in variables if isinstance(encodings[variable], Power)]
+        require([each.variable for each in self.knots] == numbers, "knots for each number")
+        is_filled = (
+            each.fill is not None or encodings[each.variable].fill is None for each in self.knots
+        )
+        require(all(is_filled), "a fill for the knots of a number that has one")
+        return Smoothing(variables, tuple(Knots(**vars(each)) for each in self.knots))
+
+
+TermRecord = FactorRecord | ProductRecord | SmoothRecord
 
 
 @dataclass(frozen=True)
@@ -131,6 +177,8 @@ class DesignRecord:
         return self
 
     def _term(self, record: TermRecord) -> Term:
+        if isinstance(record, SmoothRecord):
+            return record.build(self._encodings).term(self._encodings)
         if not isinstance(record, ProductRecord):
             return self._factor(record)
         variables = {factor.variable for factor in record.factors}
@@ -164,6 +212,8 @@ def _encoding_of(encoding: Power | Levels) -> Encoding:
 
 
 def _record_of(term: Term) -> TermRecord:
+    if isinstance(term, Smooth):
+        return SmoothRecord.of(term.smoothing)
     factors = [_factor_record_of(factor) for factor in term.each_factor()]
     return factors[0] if len(factors) == 1 else ProductRecord("product", factors)
 

@@ -3,17 +3,22 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from fitline.design.basis import centrable_variables
 from fitline.design.design import Design
 from fitline.design.target import BOUNDS
 from fitline.design.terms.missing import Missing
+from fitline.design.terms.power import Power
+from fitline.design.terms.smooth import Smoothing
 from fitline.model.losses import LOSSES, Likelihood
-from fitline.model.model import Covariance, Estimate, GroupCovariance, Model
+from fitline.model.model import Averages, Covariance, Estimate, GroupCovariance, Model
+from fitline.model.spread import NORMAL_SCORES, Spread
 from fitline.record.design import DesignRecord
 from fitline.record.schema import SchemaRecord
 from fitline.record.sparse import SparseMatrix
-from fitline.record.values import Cell, Count, Matrix, floats, nullable, require
+from fitline.record.values import Cell, Count, Matrix, Scale, floats, nullable, require
 
 # No fit comes near this size, and plots need room above their largest value.
 Coefficient = Annotated[float, Field(gt=-1e290, lt=1e290)]
@@ -76,6 +81,59 @@ class CovarianceRecord:
 
 
 @dataclass(frozen=True)
+class AveragesRecord:
+    centres: list[Cell]  # For each variable.
+    scales: list[Scale]
+    columns: list[Coefficient]
+
+    @classmethod
+    def of(cls, averages: Averages) -> Self:
+        centres, scales = averages.units
+        return cls(centres.tolist(), scales.tolist(), averages.columns.tolist())
+
+    def build(self) -> Averages:
+        return Averages((floats(self.centres), floats(self.scales)), floats(self.columns))
+
+    def suits(self, design: Design) -> bool:
+        has_units = len(self.centres) == len(self.scales) == len(design.encodings)
+        if not (has_units and len(self.columns) == design.width):
+            return False
+        moved = np.flatnonzero(design.units[0] != self.centres).tolist()
+        return not moved or centrable_variables(design).issuperset(moved)
+
+
+@dataclass(frozen=True)
+class SpreadRecord:
+    variables: tuple[Count, ...]
+    design: DesignRecord
+    coefficients: list[Coefficient]
+    quantiles: list[Coefficient]
+
+    @classmethod
+    def of(cls, spread: Spread) -> Self:
+        design = DesignRecord.of(spread.design)
+        return cls(
+            spread.variables, design, spread.coefficients.tolist(), spread.quantiles.tolist()
+        )
+
+    def build(self) -> Spread:
+        design = self.design.build()
+        return Spread(self.variables, design, floats(self.coefficients), floats(self.quantiles))
+
+    def suits(self, design: Design) -> bool:
+        own = self.design.build()
+        if not all(variable < len(design.encodings) for variable in self.variables):
+            return False
+        kinds = [*(type(design.encodings[variable]) for variable in self.variables), Power]
+        return (
+            list(map(type, own.encodings)) == kinds
+            and len(self.coefficients) == own.width
+            and len(self.quantiles) == len(NORMAL_SCORES)
+            and self.quantiles == sorted(self.quantiles)
+        )
+
+
+@dataclass(frozen=True)
 class ModelRecord:
     schema: SchemaRecord
     low: list[Cell | None]  # For each variable.
@@ -83,10 +141,14 @@ class ModelRecord:
     design: DesignRecord
     loss: str
     coefficients: list[Coefficient]  # For the constant, then each column of each term.
-    outcome: Literal["optimum", "penalised", "not_converged", "separated", "saturated", "appended"]
+    outcome: Literal[
+        "optimum", "penalised", "smoothed", "not_converged", "separated", "saturated", "appended"
+    ]
     covariance: CovarianceRecord | None
     smearing: float = 0.0
     absorbed: Count | None = None
+    averages: AveragesRecord | None = None
+    spread: SpreadRecord | None = None
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -102,11 +164,20 @@ class ModelRecord:
             covariance=CovarianceRecord.of(estimate.covariance) if estimate.covariance else None,
             smearing=estimate.smearing,
             absorbed=model.absorbed,
+            averages=AveragesRecord.of(estimate.averages) if estimate.averages else None,
+            spread=SpreadRecord.of(estimate.spread) if estimate.spread else None,
         )
 
     def build(self) -> Model:
         covariance = self.covariance.build() if self.covariance else None
-        estimate = Estimate(floats(self.coefficients), covariance, self.outcome, self.smearing)
+        estimate = Estimate(
+            floats(self.coefficients),
+            covariance,
+            self.outcome,
+            self.smearing,
+            self.averages.build() if self.averages else None,
+            self.spread.build() if self.spread else None,
+        )
         schema, design, loss = self.schema.build(), self.design.build(), LOSSES[self.loss]
         return Model(
             schema, design, estimate, loss, floats(self.low), floats(self.high), self.absorbed
@@ -127,7 +198,9 @@ class ModelRecord:
         require(design.terms, "a term")
         require(len(self.coefficients) == design.width, "a coefficient for each column")
         require(self._absorbed_comes_last(design), "an absorbed category alone in the last terms")
-        require((self.outcome == "optimum") == bool(self.covariance), "covariance at an optimum")
+        require(self.outcome != "optimum" or self.covariance, "covariance at an optimum")
+        require(not self.averages or self.averages.suits(design), "averages that fit")
+        require(not self.spread or self.spread.suits(design), "a spread that fits")
         require(
             not self.covariance or self.covariance.suits(self.build()), "a covariance that fits"
         )
@@ -146,4 +219,5 @@ class ModelRecord:
         if (category := design.categories.get(self.absorbed)) is None:
             return False
         last = design.terms[len(design.without(self.absorbed).terms) :]
-        return last in ((category,), (category, Missing(self.absorbed)))
+        shrunk = Smoothing((self.absorbed,), ()).term(design.encodings)
+        return last[:1] in ((category,), (shrunk,)) and last[1:] in ((), (Missing(self.absorbed),))

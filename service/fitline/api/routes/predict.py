@@ -70,7 +70,7 @@ def _reply(
     entry: Entry, tables: Iterable[Table], options: PredictQuery, media_type: str, job: Job
 ) -> Response:
     interval = Interval(options.interval, options.interval_for) if options.interval else None
-    prediction = Prediction(entry, tables, options, interval, job)
+    prediction = Prediction(entry, tables, options, interval, job, options.explain)
     if media_type != JSON:
         return table_reply(prediction, media_type, job)
     if isinstance(tables, list) and len(tables) == 1:

@@ -38,7 +38,8 @@ from fitline.tables.cells.columns import Column
 from fitline.tables.cells.dates import read_iso
 
 FUNCTIONS = tuple(function for function in get_args(Function) if function != "floor")
-TERM_FUNCTIONS = ("C", "poly", "month", "weekday", "hour", "offset")  # These cannot be nested.
+# These cannot be nested in arithmetic.
+TERM_FUNCTIONS = ("s", "C", "poly", "month", "weekday", "hour", "offset")
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,8 @@ class Arithmetic:
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 MONTHS_FROM_MARCH = MONTHS[2:] + MONTHS[:2]
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+HOURS = tuple(map(str, range(24)))
+DAYS_IN_A_CYCLE = {MONTHS_FROM_MARCH: 365.25, WEEKDAYS: 7, HOURS: 1}  # By a season's labels.
 
 
 def month_from_march(days: Expression) -> Expression:

@@ -1,11 +1,12 @@
 """A formula applied to a table's columns: its variables, its response and its shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import cast, get_args
 
 from fitline.design.expression import Expression, Feature, Sum, inputs_of, scaled
 from fitline.design.formula.arithmetic import (
+    HOURS,
     MONTHS,
     MONTHS_FROM_MARCH,
     WEEKDAYS,
@@ -19,6 +20,8 @@ from fitline.design.formula.syntax import Call, Chain, Formula, Leaf, Node, is_n
 from fitline.design.formula.tokens import Token, written_name
 from fitline.design.response import Transform
 from fitline.design.shape import Monomial, Shape, in_order
+from fitline.design.terms.knots import MOST_KNOTS, Knots
+from fitline.design.terms.smooth import MOST_MARGINS, Smoothing
 from fitline.design.variables import Variable
 from fitline.errors import listing, quote, suggestion
 from fitline.limits import Limits
@@ -27,6 +30,7 @@ from fitline.tables.cells.columns import Column
 from fitline.tables.table import match_key
 
 ColumnFinder = Callable[[Node], Column]
+_Margins = dict[int, int | None]  # The atoms of a smooth term, with the knots that it asks for.
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,17 @@ def target_of(formula: Formula) -> tuple[Leaf, Transform | None]:
     return left, transform
 
 
-def bind(formula: Formula, find: ColumnFinder, others: Sequence[Column], limits: Limits) -> Bound:
-    """`find` gives the column that a name means, and `others` are what the dot stands for."""
+def bind(
+    formula: Formula,
+    find: ColumnFinder,
+    others: Sequence[Column],
+    limits: Limits,
+    kept: Sequence[Column] = (),
+) -> Bound:
+    """`find` gives the column that a name means, and `others` are what the dot stands for.
+
+    Those `kept` are the first features, even if no term has them.
+    """
     atoms = _Atoms(formula, find, others)
     crossing = Crossing(formula, atoms.terms_of, limits)
     monomials = in_order(crossing.terms())
@@ -67,10 +80,12 @@ def bind(formula: Formula, find: ColumnFinder, others: Sequence[Column], limits:
     monomials = [each for each in monomials if each not in offsets]
     if not monomials:
         raise formula.mistake(formula.right, "there is no term to predict from. Add a column.")
+    smooths = [atoms.margins(each) for each in monomials if atoms.is_smooth(each)]
+    monomials = [each for each in monomials if not atoms.is_smooth(each)]
 
     # Read the atoms anew, so that a column whose terms were all taken out again is no feature.
-    reader = _VariableReader(formula, find)
-    used = sorted({atom for monomial in monomials for atom, _ in monomial})
+    reader = _VariableReader(formula, find, kept)
+    used = sorted(set[int]().union(*map(dict, monomials), *smooths))
     variables = {atom: reader.variable(atoms.nodes[atom]) for atom in used}
     offset_parts = [reader.variable(atoms.nodes[monomial[0][0]]) for monomial in offsets]
     computed: list[Variable] = []
@@ -87,9 +102,27 @@ def bind(formula: Formula, find: ColumnFinder, others: Sequence[Column], limits:
         offset = len(reader.features) + len(computed)
         computed.append(_total(offset_parts))
     shape = Shape(
-        tuple(tuple((positions[atom], power) for atom, power in each) for each in monomials)
+        tuple(tuple((positions[atom], power) for atom, power in each) for each in monomials),
+        tuple(_smoothing(each, variables, positions) for each in _each_once(smooths)),
     )
     return Bound(tuple(reader.features), tuple(computed), offset, shape, crossing.has_intercept)
+
+
+def _each_once(smooths: Sequence[_Margins]) -> list[_Margins]:
+    """The last for each set of variables, and those of fewer variables first."""
+    return sorted({frozenset(margins): margins for margins in smooths}.values(), key=len)
+
+
+def _smoothing(
+    margins: _Margins, variables: Mapping[int, Variable], positions: Mapping[int, int]
+) -> Smoothing:
+    """Its numbers come before its categories."""
+    numbers = [atom for atom in margins if variables[atom].column.kind != "category"]
+    categories = [atom for atom in margins if atom not in numbers]
+    return Smoothing(
+        tuple(positions[atom] for atom in numbers + categories),
+        tuple(Knots(positions[atom], margins[atom]) for atom in numbers),
+    )
 
 
 def _total(offsets: Sequence[Variable]) -> Variable:
@@ -143,6 +176,7 @@ class _Atoms:
         self._formula, self._others = formula, others
         self._reader = _VariableReader(formula, find)
         self._numbers: dict[object, int] = {}
+        self._smooths: dict[int, _Margins] = {}  # By the number of each s().
 
     def terms_of(self, node: Leaf | Call) -> list[Monomial]:
         if node.token.is_sign("."):
@@ -151,7 +185,45 @@ class _Atoms:
         if isinstance(node, Call) and node.token.value == "poly":
             base, degree = self._polynomial(node)
             return [((self._number(base), exponent),) for exponent in range(1, degree + 1)]
+        if isinstance(node, Call) and node.token.value == "s":
+            return [((self._number_smooth(node), 1),)]
         return [((self._number(node), 1),)]
+
+    def is_smooth(self, monomial: Monomial) -> bool:
+        return any(atom in self._smooths for atom, _ in monomial)
+
+    def margins(self, monomial: Monomial) -> _Margins:
+        """Those of a product with s() in it. A number outside s() multiplies it: it has 2 knots."""
+        inside: _Margins = {}
+        for atom, _ in monomial:
+            inside |= self._smooths.get(atom, {})
+        outside = [atom for atom, _ in monomial if atom not in {*self._smooths, *inside}]
+        place = self.nodes[next(atom for atom, _ in monomial if atom in self._smooths)]
+        if any(exponent > 1 for _, exponent in monomial):
+            raise self._formula.mistake(place, "s() cannot multiply powers. Write s(x, z).")
+        if len(inside) + len(outside) > MOST_MARGINS:
+            problem = f"a smooth term may have up to {MOST_MARGINS} variables."
+            raise self._formula.mistake(place, problem, "limit_exceeded")
+        return {**inside, **dict.fromkeys(outside, 2)}
+
+    def _number_smooth(self, call: Call) -> int:
+        knots = call.keywords.get("k")
+        counts = map(str, range(2, MOST_KNOTS + 1))
+        is_count = knots is None or (isinstance(knots, Leaf) and knots.token.written in counts)
+        if not is_count or call.keywords.keys() - {"k"}:
+            problem = f"s() takes columns, and perhaps 2 to {MOST_KNOTS} knots, as in s(x, k=10)."
+            raise self._formula.mistake(call, problem)
+        for argument in call.arguments:
+            if any(_is_call(argument, function) for function in ("s", "poly", "offset")):
+                raise self._formula.mistake(argument, "this cannot be inside s().")
+        atoms = map(self._number, call.arguments)
+        count = int(knots.token.written) if knots else None
+        margins: _Margins = dict.fromkeys(atoms, count)
+        number = self._numbers.setdefault(frozenset(margins.items()), len(self._numbers))
+        if number == len(self.nodes):
+            self.nodes.append(call)
+            self._smooths[number] = margins
+        return number
 
     def _polynomial(self, call: Call) -> tuple[Node, int]:
         base, *rest = *call.arguments, *call.keywords.values()
@@ -243,7 +315,7 @@ class _VariableReader:
             value, labels, order = weekday_from_monday(value), WEEKDAYS, WEEKDAYS
         else:
             value = hour_of_day(scaled(value, 24) if column.kind == "date" else value)
-            labels = order = tuple(map(str, range(24)))
+            labels = order = HOURS
         return Variable(Column(call.written, "category", order=order), value, True, labels)
 
 

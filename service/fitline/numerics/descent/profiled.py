@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitline.arrays import Floats
+from fitline.arrays import Floats, Ints
 from fitline.limits import Meter
 from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.curvature import Curvature
@@ -29,7 +29,7 @@ class ProfiledCost:
     shares: Floats
     l1: Floats
     l2: Floats
-    reference: int  # The group whose effect is 0.
+    reference: Ints  # The group whose effect is 0, if there is one.
 
     def mean_residuals(self, point: Floats) -> Floats:
         return times(self.means, self.to_residual @ point + self.residual_at_zero)

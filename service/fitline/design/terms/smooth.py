@@ -1,0 +1,151 @@
+"""What s() makes: a curve, a surface, or a category whose levels are shrunk towards each other.
+
+A smooth term is a table of heights, with a margin for each of its variables. A row takes the
+height at its level, and interpolates between the knots on either side of its number. What makes
+the table smooth is its penalty, which `fitting/smoothness.py` chooses.
+"""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+import numpy as np
+
+from fitline.arrays import Floats
+from fitline.design.expression import Constant, Expression, Sum, Times, scaled
+from fitline.design.terms.knots import Knots
+from fitline.design.terms.levels import Levels
+from fitline.design.terms.power import Power
+from fitline.design.terms.term import Combination, Factor, Key, Term
+from fitline.design.variables import Variable
+from fitline.tables.cells.levels import level_key
+
+MOST_MARGINS = 3
+Margin = Knots | Levels  # Levels here have no reference. One that they lack adds nothing.
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """A smooth term as a shape has it: without levels, which grow as rows arrive."""
+
+    variables: tuple[int, ...]
+    knots: tuple[Knots, ...]  # For those of the variables that are numbers.
+
+    def term(self, encodings: Sequence[Power | Levels]) -> "Smooth":
+        """With the levels of these encodings. It fills in what they fill in."""
+        knots = {each.variable: each for each in self.knots}
+        margins: list[Margin] = []
+        for variable in self.variables:
+            encoding = encodings[variable]
+            if isinstance(encoding, Levels):
+                margins.append(replace(encoding, has_reference=False))
+            elif encoding.fill is None:
+                margins.append(replace(knots[variable], fill=None))
+            else:
+                margins.append(knots[variable])
+        return Smooth(tuple(margins))
+
+    def count_columns(self, levels: Mapping[int, int]) -> int:
+        sizes = {**levels, **{each.variable: each.width for each in self.knots}}
+        return math.prod(sizes[variable] for variable in self.variables)
+
+
+@dataclass(frozen=True)
+class Smooth(Term):
+    """Along its columns, the last margin changes fastest. `smooths.py` computes them."""
+
+    margins: tuple[Margin, ...]
+
+    @property
+    def variables(self) -> tuple[int, ...]:
+        return tuple(margin.variable for margin in self.margins)
+
+    @property
+    def smoothing(self) -> Smoothing:
+        knots = (margin for margin in self.margins if isinstance(margin, Knots))
+        return Smoothing(self.variables, tuple(knots))
+
+    @property
+    def sizes(self) -> list[int]:
+        return [margin.width for margin in self.margins]
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.sizes)
+
+    def keys(self) -> list[Key]:
+        return self._keys([range(size) for size in self.sizes])
+
+    def _keys(self, positions: Sequence[Sequence[int]]) -> list[Key]:
+        # Knots differ from term to term, so the kind says whose a column is.
+        kind = f"smooth {self.variables}"
+        factors = (
+            [Factor(variable, kind, position) for position in along]
+            for variable, along in zip(self.variables, positions, strict=True)
+        )
+        return list(itertools.product(*factors))
+
+    def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
+        places = (_places(margin, variables) for margin in self.margins)
+        return [f"s({', '.join(place)})" for place in itertools.product(*places)]
+
+    def expressed_in(self, encodings: Mapping[int, Term]) -> list[Combination]:
+        positions = [_positions_among(margin, encodings) for margin in self.margins]
+        return [
+            {key: Decimal(1)} if all(factor.number >= 0 for factor in key) else {}
+            for key in self._keys(positions)
+        ]
+
+    def contribution(self, coefficients: Floats, variables: Sequence[Variable]) -> Expression:
+        return _interpolated(self.margins, coefficients.reshape(self.sizes), variables)
+
+
+def _places(margin: Margin, variables: Sequence[str]) -> list[str]:
+    if isinstance(margin, Levels):
+        return margin.names(variables)
+    name = variables[margin.variable]
+    return [f"{name}={repr(value).removesuffix('.0')}" for value in margin.values]
+
+
+def _positions_among(margin: Margin, encodings: Mapping[int, Term]) -> Sequence[int]:
+    """Where another design has each knot or level; -1 for a level that it lacks."""
+    other = encodings.get(margin.variable)
+    if not (isinstance(margin, Levels) and isinstance(other, Levels)):
+        return range(margin.width)
+    theirs = {level_key(level, other.case): at for at, level in enumerate(other.levels)}
+    return [theirs.get(level_key(level, other.case), -1) for level in margin.levels]
+
+
+def _interpolated(
+    margins: Sequence[Margin], heights: Floats, variables: Sequence[Variable]
+) -> Expression:
+    """The height of a table at a row's values, one margin after the other."""
+    if not margins:
+        return Constant(float(heights))
+    first, *others = margins
+    variable = variables[first.variable]
+    if isinstance(first, Levels):
+        fill = 0.0 if first.fill else None
+        if not others:
+            return variable.lookup_or_zero(first.levels, heights.tolist(), fill)
+        weights = [
+            variable.lookup_or_zero(first.levels, only_this.tolist(), fill)
+            for only_this in np.eye(first.width)
+        ]
+        tables = list(heights)
+    else:
+        value = variable.number(first.fill)
+        # The first weight is 1, but null where the value is.
+        weights = [Sum((Constant(1), scaled(value, 0))), *first.ramps(value)]
+        tables = [heights[0], *np.diff(heights, axis=0)]
+        if first.has_trend:
+            weights.append(first.overshoot(value))
+            tables.append(heights[-1] - heights[0])
+    return Sum(
+        tuple(
+            Times((weight, _interpolated(others, table, variables)))
+            for weight, table in zip(weights, tables, strict=True)
+        )
+    )

@@ -1,0 +1,94 @@
+"""Fits the spread of a smooth model's errors, on a draw of its training rows."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from fitline.arrays import Floats
+from fitline.design.design import Design
+from fitline.design.rows import Rows
+from fitline.design.terms.knots import Knots, spread_evenly
+from fitline.design.terms.levels import Levels
+from fitline.design.terms.power import Power
+from fitline.design.terms.smooth import Smoothing
+from fitline.limits import Meter
+from fitline.model.effects import Effects
+from fitline.model.intervals import variances_of
+from fitline.model.model import Model
+from fitline.model.spread import NORMAL_SCORES, Spread
+from fitline.search.additive import Additive
+
+_FEWEST_ROWS, _MOST_ROWS = 50, 5000
+_MOST_VARIABLES, _MOST_LEVELS, _KNOTS = 8, 50, 24
+_PRIOR_ROWS = 50  # The errors are taken for normal with the weight of this many rows.
+
+
+def fit_spread(model: Model, drawn: Rows, meter: Meter) -> Spread | None:
+    """None if the rows are too few to tell, or have no errors."""
+    covariance, rows = model.estimate.covariance, drawn[:_MOST_ROWS]
+    if covariance is None or len(rows) < _FEWEST_ROWS or not covariance.residual_std:
+        return None
+    x = model.design.recode(rows.x, rows.levels)
+    linear = model.linear_predictor(x)
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    # A fit goes part of the way to each of its own rows, so their residuals are too small.
+    untouched = np.maximum(1 - weights * variances_of(model, covariance, x), 0.01)
+    # Choosing a term's smoothness went further, as far as two more coefficients would.
+    untouched /= 1 + 4 * len(model.design.smooth) / len(drawn)
+    residuals = model.schema.response.transformed(rows.y) - linear
+    errors = residuals * np.sqrt(weights / untouched) / covariance.residual_std
+    if not np.median(np.abs(errors)) > 1e-6:
+        return None
+
+    variables = _most_important(model, x)
+    own_x = np.column_stack([x[:, variables], linear])
+    design = _design(model, variables, own_x)
+    coefficients, scales = _fitted_scales(design, own_x, np.abs(errors), meter)
+    return Spread(variables, design, coefficients, _quantiles(errors / scales))
+
+
+def _most_important(model: Model, x: Floats) -> tuple[int, ...]:
+    effects, categories = Effects(model), model.design.categories
+    deviations = effects.contributions(x[:500]).std(axis=0)
+    ranked = (at for effect in np.argsort(-deviations) for at in effects.variables[effect])
+    small = (at for at in ranked if at not in categories or categories[at].width <= _MOST_LEVELS)
+    return tuple(dict.fromkeys(small))[:_MOST_VARIABLES]
+
+
+def _design(model: Model, variables: tuple[int, ...], own_x: Floats) -> Design:
+    encodings: list[Power | Levels] = []
+    smooths = []
+    for own, values in enumerate(own_x.T):
+        if category := model.design.categories.get(variables[own] if own < len(variables) else -1):
+            encodings.append(replace(category, variable=own, fill="zero"))
+            smooths.append(Smoothing((own,), ()))
+            continue
+        values = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
+        knots = tuple(spread_evenly(values, min(_KNOTS, len(own_x) // 50 + 3)).tolist())
+        encodings.append(Power(own, centre=0, scale=1, fill=0))
+        smooths.append(Smoothing((own,), (Knots(own, None, knots, knots[len(knots) // 2]),)))
+    return Design(tuple(smooth.term(encodings) for smooth in smooths), tuple(encodings))
+
+
+def _fitted_scales(design: Design, x: Floats, sizes: Floats, meter: Meter) -> tuple[Floats, Floats]:
+    """A gamma regression by Fisher's scoring: its coefficients, and each row's scale without it."""
+    model = Additive([term for term, _ in design.smooth], x, np.ones(len(x)), meter)
+    logarithms = np.full(len(x), np.log(sizes.mean()))
+    for _ in range(4):
+        ratios = np.minimum(sizes / np.exp(logarithms), 6)  # A wild row must not have the say.
+        fit = model.fit(logarithms + ratios - 1, steps=4)
+        logarithms = fit.fitted
+    return fit.coefficients, np.exp(fit.target - fit.left_out_residuals)
+
+
+def _quantiles(errors: Floats) -> Floats:
+    """The errors' own, drawn towards normal ones. Past the rows, they go on in proportion."""
+    probabilities = special.ndtr(NORMAL_SCORES)
+    known = np.clip(probabilities, 1 / (len(errors) + 1), len(errors) / (len(errors) + 1))
+    own = np.quantile(errors, known, method="weibull")
+    beyond, middle = probabilities != known, np.median(errors)
+    own[beyond] = middle + (own - middle)[beyond] * (NORMAL_SCORES / special.ndtri(known))[beyond]
+    normal = NORMAL_SCORES * np.sqrt(np.pi / 2) * np.abs(errors).mean()
+    blended: Floats = (len(errors) * own + _PRIOR_ROWS * normal) / (len(errors) + _PRIOR_ROWS)
+    return blended

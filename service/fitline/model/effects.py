@@ -1,0 +1,75 @@
+"""A model's linear predictor, taken apart into what each variable, or product of some, adds."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from fitline.arrays import Floats, chunks
+from fitline.design.basis import rescaling
+from fitline.design.design import Design
+from fitline.model.model import Model
+
+
+def columns_by_effect(design: Design) -> dict[tuple[int, ...], list[int]]:
+    """An effect is all the terms of the same variables, in the order that the first has them."""
+    orders: dict[frozenset[int], tuple[int, ...]] = {}
+    columns: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for term, span in zip(design.terms, design.spans, strict=True):
+        variables = orders.setdefault(frozenset(term.variables), term.variables)
+        columns[variables] += range(span.start, span.stop)
+    return columns
+
+
+def effect_name(model: Model, variables: tuple[int, ...]) -> str:
+    return ":".join(model.variable_names[variable] for variable in variables)
+
+
+class Effects:
+    """Each has a mean of 0 over the training rows, so `baseline` is the mean linear predictor.
+
+    A model that does not know its rows' means, as those of release 0.1.0, has the intercept there.
+    Rows are recoded for the model's design.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model, estimate = model, model.estimate
+        self._design, self._coefficients = model.design, estimate.coefficients.copy()
+        self._root = estimate.covariance.root if estimate.covariance else None
+        self._means = np.zeros(model.design.width)
+        if estimate.averages:
+            self._means = estimate.averages.columns
+            self._move_to(*estimate.averages.units)
+        by_effect = columns_by_effect(self._design)
+        self.variables = list(by_effect)
+        self.names = [effect_name(model, variables) for variables in by_effect]
+        self._columns = list(by_effect.values())
+        self._own_coefficients = np.zeros((self._design.width, len(by_effect)))
+        for effect, columns in enumerate(self._columns):
+            self._own_coefficients[columns, effect] = self._coefficients[columns]
+        self._effect_means = self._means @ self._own_coefficients
+        self.baseline = float(self._coefficients[0] + self._effect_means.sum())
+
+    def _move_to(self, centres: Floats, scales: Floats) -> None:
+        """Take the terms about these centres, on which a product's share depends."""
+        old = self._model.unabsorbed_design
+        if (new := old.rescaled(centres, scales)) != old:
+            change = rescaling(new, old).hi
+            self._design = self._design.rescaled(centres, scales)
+            self._coefficients[: old.width] = change @ self._coefficients[: old.width]
+            self._root = None if self._root is None else change @ self._root
+
+    def contributions(self, x: Floats) -> Floats:
+        """[rows, effects]. The baseline, these and any offset add up to the linear predictor."""
+        return self._design.combine(x, self._own_coefficients) - self._effect_means
+
+    def std_errors(self, effect: int, x: Floats) -> Floats | None:
+        """Those of one effect's contributions. An absorbed category has none."""
+        model, covariance = self._model, self._model.estimate.covariance
+        if covariance is None or self._root is None or model.absorbed in self.variables[effect]:
+            return None
+        root, columns = np.zeros_like(self._root), self._columns[effect]
+        root[columns] = self._root[columns]
+        design, mean = self._design.without(model.absorbed), self._means[: len(root)] @ root
+        pieces = (design.combine(x[piece], root) - mean for piece in chunks(len(x), len(root)))
+        lengths: Floats = np.concatenate([np.linalg.norm(piece, axis=1) for piece in pieces])
+        return covariance.residual_std * lengths

@@ -1,0 +1,1 @@
+"""What is settled on a draw of the rows, before they are summed: knots, and formula=auto."""

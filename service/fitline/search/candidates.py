@@ -1,0 +1,86 @@
+"""What formula=auto may choose from: each feature, the seasons of each date, and each gap."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from fitline.arrays import Floats
+from fitline.design.features import Features
+from fitline.design.formula.arithmetic import DAYS_IN_A_CYCLE
+from fitline.design.formula.binding import computed_variable
+from fitline.design.formula.tokens import written_name
+from fitline.design.schema import Schema
+from fitline.design.terms.knots import Knots
+from fitline.design.terms.levels import Levels
+from fitline.design.terms.smooth import Margin, Smooth
+from fitline.design.variables import Variable, with_computed
+from fitline.passes.draw import Draw
+from fitline.search.knots import KnotPlacer
+
+_FEWEST_CYCLES = 1.5  # In fewer, a season cannot be told from a trend.
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """`x` has the schema's variables, followed by the indicators that some are missing."""
+
+    placer: KnotPlacer  # Its schema and its draw have the seasons too.
+    x: Floats
+    all_margins: list[Margin]  # One for each column of `x`.
+    indicated: dict[int, int]  # The variable that each indicator is of.
+
+    @staticmethod
+    def of(schema: Schema, draw: Draw, seasons: Collection[Variable]) -> "Candidates":
+        schema = replace(schema, computed=tuple(seasons))
+        draw = _with_seasons(draw, schema)
+        x, levels = draw.rows.x, draw.rows.levels
+        placer = KnotPlacer(schema, draw, curves=x.shape[1] - len(levels))
+        margins: list[Margin] = [
+            Levels(variable, levels[variable], "keep", "zero", has_reference=False)
+            if variable in levels
+            else placer.placed(Knots(variable), placer.knots_of_a_curve)
+            for variable in range(x.shape[1])
+        ]
+        is_missing = np.isnan(x)
+        incomplete = np.flatnonzero(is_missing.any(axis=0)).tolist()
+        indicated = dict(enumerate(incomplete, start=x.shape[1]))
+        margins += (Knots(indicator, values=(0, 1)) for indicator in indicated)
+        x = np.asfortranarray(np.column_stack([x, is_missing[:, incomplete]]))
+        return Candidates(placer, x, margins, indicated)
+
+    @cached_property
+    def margins(self) -> list[Margin]:
+        """Those of the variables that vary."""
+        varies = np.fmin.reduce(self.x) < np.fmax.reduce(self.x)
+        return list(compress(self.all_margins, varies))
+
+    def term_of(self, variable: int) -> Smooth:
+        return Smooth((self.all_margins[variable],))
+
+
+def seasons_of(schema: Schema, draw: Draw) -> list[Variable]:
+    """The month, the weekday and the hour of each date that goes through them often enough."""
+    seasons = []
+    for feature, column in enumerate(schema.features):
+        for part in ("month", "weekday", "hour") if column.kind == "date" else ():
+            season = computed_variable(
+                f"{part}({written_name(column.name)})", None, schema.features
+            )
+            days = draw.high[feature] - draw.low[feature]
+            if days >= _FEWEST_CYCLES * DAYS_IN_A_CYCLE[season.labels]:
+                seasons.append(season)
+    return seasons
+
+
+def _with_seasons(draw: Draw, schema: Schema) -> Draw:
+    variables = with_computed(Features(draw.rows.x, draw.rows.levels), schema.variables)
+    no_range = np.full(len(schema.computed), np.nan)
+    return replace(
+        draw,
+        rows=replace(draw.rows, x=variables.x, levels=variables.levels),
+        low=np.insert(draw.low, -1, no_range),
+        high=np.insert(draw.high, -1, no_range),
+    )

@@ -1,0 +1,70 @@
+"""Where the knots of smooth terms go."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitline.design.formula.arithmetic import DAYS_IN_A_CYCLE
+from fitline.design.schema import Schema
+from fitline.design.shape import Shape
+from fitline.design.terms.knots import Knots, spread_evenly
+from fitline.passes.draw import Draw
+
+KNOTS_OF_A_PAIR = 7
+_MOST_BY_DEFAULT = 24
+_KNOTS_OF_ALL_CURVES = 600  # By default, so that very many curves get fewer each.
+
+
+def with_knots(shape: Shape, schema: Schema, draw: Draw) -> Shape:
+    curves = sum(len(each.variables) == len(each.knots) == 1 for each in shape.smooths)
+    placer, smooths = KnotPlacer(schema, draw, curves), []
+    for smooth in shape.smooths:
+        usual = placer.knots_of_a_curve if len(smooth.variables) == 1 else KNOTS_OF_A_PAIR
+        knots = tuple(placer.placed(each, usual) for each in smooth.knots)
+        smooths.append(replace(smooth, knots=knots))
+    return replace(shape, smooths=tuple(smooths))
+
+
+@dataclass(frozen=True, eq=False)
+class KnotPlacer:
+    schema: Schema
+    draw: Draw
+    curves: int  # How many the model has.
+
+    @property
+    def knots_of_a_curve(self) -> int:
+        by_rows = math.isqrt(len(self.draw.rows))
+        by_curves = _KNOTS_OF_ALL_CURVES // max(self.curves, 1)
+        return max(min(by_rows, by_curves, _MOST_BY_DEFAULT), 5)
+
+    def placed(self, knots: Knots, usual: int) -> Knots:
+        """The knots with their values: as many as they ask for, or else the `usual` number."""
+        variable, draw = knots.variable, self.draw
+        values = draw.rows.x[:, variable]
+        values = np.append(values, (draw.low[variable], draw.high[variable]))
+        values = values[~np.isnan(values)] + 0.0  # Adding 0 makes -0 into 0.
+        if not len(values):
+            values = np.zeros(1)
+        count = knots.asked_for or min(usual, self._most_beside_seasons(variable))
+        placed = tuple(spread_evenly(values, count).tolist())
+        has_trend = len(placed) > 1 and is_time(self.schema, variable)
+        return replace(knots, values=placed, fill=float(np.median(values)), has_trend=has_trend)
+
+    def _most_beside_seasons(self, variable: int) -> int:
+        """Knots within a cycle would take over the season, and forecasts would lose it."""
+        cycles = [
+            DAYS_IN_A_CYCLE[each.labels]
+            for each in self.schema.computed
+            if each.labels and each.features == (variable,)
+        ]
+        days = self.draw.high[variable] - self.draw.low[variable]
+        if not (cycles and days > 0 and self.schema.features[variable].kind == "date"):
+            return _MOST_BY_DEFAULT
+        return max(round(days / max(cycles)) + 1, 2)
+
+
+def is_time(schema: Schema, variable: int) -> bool:
+    """Whether it is a date, or what order_by names."""
+    column = schema.variable_columns[variable]
+    return column.kind == "date" or (schema.order is not None and schema.order.name == column.name)

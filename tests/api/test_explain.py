@@ -1,0 +1,70 @@
+"""explain=true."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+def homes(rows=400):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": rng.uniform(30, 200, rows), "age": rng.uniform(1, 90, rows)})
+    frame["zone"] = rng.choice(["north", "south", "west"], rows)
+    slope = np.where(frame.zone == "south", 3, 1)
+    return frame.assign(
+        price=400 + slope * frame["size"] - 30 * np.log(frame.age) + rng.normal(0, 9, rows)
+    )
+
+
+def explained(server, model, frame):
+    reply = server.predict(model, frame.to_csv(index=False), explain=True)
+    return reply, pd.DataFrame(reply["contributions"], dtype=float)
+
+
+def test_a_line_contributes_its_slope_times_the_distance_from_the_mean(server):
+    frame = homes()
+    model = server.fit(frame.to_csv(index=False), target="price")
+    reply, contributions = explained(server, model, frame)
+    assert reply["baseline"] == pytest.approx(frame.price.mean())
+    expected = model["coefficients"][0] * (frame["size"] - frame["size"].mean())
+    assert contributions["size"].to_numpy() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "link"),
+    [
+        ({"target": "price", "degree": 2, "interactions": True}, None),
+        ({"target": "price", "degree": 2, "fit_intercept": False}, None),
+        ({"target": "price", "formula": "auto"}, None),
+        ({"formula": "price ~ size*zone + s(age)"}, None),
+        ({"formula": "price ~ size:zone + size:age"}, None),
+        ({"formula": "price ~ size*zone + offset(log(age))", "loss": "gamma"}, np.log),
+    ],
+)
+def test_they_add_up_and_have_the_effects_importance(server, options, link):
+    frame = homes()
+    model = server.fit(frame.to_csv(index=False), **options)
+    reply, contributions = explained(server, model, frame)
+    expected = link(reply["predictions"]) if link else reply["predictions"]
+    assert reply["baseline"] + contributions.sum(axis=1).to_numpy() == pytest.approx(expected)
+    for effect in model["effects"]:
+        added = contributions[effect["name"]]
+        assert added.std(ddof=0) == pytest.approx(effect["importance"])
+        assert added.mean() == pytest.approx(0, abs=1e-7)
+
+
+def test_a_table_gets_columns_and_a_row_with_no_prediction_gets_none(server):
+    model = server.fit(homes().to_csv(index=False), target="price")
+    content = homes(300_000).assign(zone=["east", *["west"] * 299_999]).to_csv(index=False)
+    reply = server.predict(model, content, explain=True)
+    response = server.http.post(
+        f"/predict?model_id={model['model_id']}&explain=true",
+        content=content,
+        headers={"Accept": "text/csv"},
+    )
+    table = pd.read_csv(io.StringIO(response.text), float_precision="round_trip")
+    assert set(table.baseline) == {reply["baseline"]}
+    for name, values in reply["contributions"].items():
+        assert values[0] is None
+        assert table[f"contribution_{name}"][1:].tolist() == values[1:]
