@@ -5,6 +5,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
+REFERENCE_DATA = Path(folder) if (folder := os.environ.get("FITLINE_TEST_DATA")) else None
 
 # Every side runs on its own defaults. BLAS reads its variables once, so this precedes numpy.
 for _name in list(os.environ):

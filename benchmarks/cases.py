@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from benchmarks.accuracy import made_up_table, public_tables
 from benchmarks.comparison import compare
 from benchmarks.data import Shape
 from benchmarks.measures import loaded, started, streamed, timed
+from benchmarks.sides.catboost import CatBoost
 from benchmarks.sides.dask_ml import DaskML
 from benchmarks.sides.fastapi import ArraysApp, Script, TablesApp
 from benchmarks.sides.fitline import Fitline, Library, OneWorker, TwoWorkers
@@ -95,6 +97,11 @@ CASES = [
            faster(2.5), {"loss": loss}, ours=Library, tolerance=1e-5)
       for loss in ("logistic", "poisson")
       for name, rival in (("sklearn", ScikitLearn), ("glum", Glum))),
+
+    Case("auto/public-tables", "learn", "csv", Shape(0, 0, label="11 tables"), CatBoost, faster(10),
+         procedure=public_tables),
+    Case("auto/million", "train_curves", "arrays", replace(LARGE, curved=True), ScikitLearn,
+         faster(1), {"formula": "auto"}, ours=Library, procedure=made_up_table),
 
     # pyfixest takes out the levels' means by iteration, to a tolerance of 1e-6.
     Case("panel/train", "train_panel", "frame", PANEL, Fixest, faster(3), FIXED_EFFECTS,

@@ -32,7 +32,9 @@ class Shape:
     users: int = 0  # Levels of one more feature, `user`, which are whole numbers.
     dated: bool = False  # One more feature, `time`.
     loss: str | None = None  # For logistic and poisson, the target is drawn to suit.
+    curved: bool = False  # Whether half of the slopes are curves, and two pairs matter too.
     exact: bool = False  # Not to be jittered.
+    label: str = ""  # In place of all this, for tables that are not made up.
 
     def jittered(self, rng):
         if self.exact:
@@ -46,6 +48,8 @@ class Shape:
         return replace(self, rows=rows, columns=columns, users=users)
 
     def __str__(self):
+        if self.label:
+            return self.label
         parts = [f"{self.rows:,}×{self.columns:,}"]
         if counts := [f"{count:,}" for count in (self.users, self.levels) if count]:
             parts.append(f"{' + '.join(counts)} levels")
@@ -90,9 +94,16 @@ class Data:
             seconds = rng.integers(0, 10**8, count)
             columns["time"] = np.datetime64("2021-03-01", "ms") + seconds * 1000
             y += seconds / 1e7
+        if shape.curved:
+            y += self._curves(x)
         if shape.loss:
             y = self._draw_for_loss(x)
         return pl.DataFrame(columns | {"y": y})
+
+    def _curves(self, x):
+        z = (x - self._centres) / self._scales
+        bends = 4 * np.sin(z[:, ::4] * 1.5).sum(axis=1) + 3 * np.abs(z[:, 2::4]).sum(axis=1)
+        return bends + 3 * z[:, 0] * z[:, 1] + 5 * (z[:, 2] > 0) * np.tanh(z[:, 3])
 
     def _draw_for_loss(self, x):
         """The log-odds have a standard deviation of about 1.5, and the log of a mean half that."""

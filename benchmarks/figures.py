@@ -20,6 +20,8 @@ UNITS = {
     "peak memory": " MB",
     "resident memory": " MB",
     "memory growth": "%",
+    "least 90% coverage": "%",
+    "most 90% coverage": "%",
 }
 
 
@@ -31,11 +33,12 @@ class Figure:
     target: float | None = None  # The least ratio.
     ceiling: float | None = None  # The most that `ours` may be.
     series: list = field(default_factory=list)  # Ours and theirs by round; for a soak, s and MB.
+    floor: float | None = None  # The least that `ours` may be.
 
     @property
     def ratio(self):
         """Above 1 where fitline is better."""
-        if self.theirs is None:
+        if self.theirs is None or "R²" in self.name:
             return None
         return self.ours / self.theirs if self.name == "throughput" else self.theirs / self.ours
 
@@ -43,9 +46,21 @@ class Figure:
     def met(self):
         if self.ceiling is not None:
             return self.ours <= self.ceiling
+        if self.floor is not None:
+            return self.ours >= self.floor
         return self.ratio >= self.target if self.target else None
 
+    @property
+    def goal(self):
+        if self.ceiling is not None:
+            return f"≤ {self.show(self.ceiling)}"
+        if self.floor is not None:
+            return f"≥ {self.show(self.floor)}"
+        return f"{self.target:g}×" if self.target else ""
+
     def show(self, value):
+        if "R²" in self.name:
+            return f"{value:.3f}"
         unit = UNITS[self.name]
         if unit == "s":
             value, unit = (value * 1000, " ms") if value < 1 else (value, " s")
@@ -60,15 +75,14 @@ def rows(name, result):
     """A saved case as text under COLUMNS, one row for each of its figures."""
     for figure in (Figure(**saved) for saved in result["figures"]):
         paired = figure.theirs is not None
-        goal = f"{figure.target:g}×" if figure.target else ""
         yield (
             name,
             result["size"],
             figure.name,
             figure.show(figure.ours),
             figure.show(figure.theirs) if paired else "",
-            f"{_digits(figure.ratio)}×" if paired else "",
-            goal if figure.ceiling is None else f"≤ {figure.show(figure.ceiling)}",
+            f"{_digits(figure.ratio)}×" if figure.ratio else "",
+            figure.goal,
             {True: "yes", False: "NO", None: ""}[figure.met],
             result["rival"] if paired else "",
         )

@@ -1,11 +1,12 @@
 """fitline: as a server, as a command, as a library and on a cluster."""
 
 from functools import partial
+from urllib.parse import urlencode
 
 import orjson
 import polars as pl
 
-from benchmarks.data import arrays
+from benchmarks.data import HEADERS, arrays
 from benchmarks.processes import run
 from benchmarks.sides.cluster import start_cluster
 from benchmarks.sides.mlserver import inference
@@ -33,6 +34,14 @@ class Fitline(Service):
     def fit_glm(self, case, data):
         request = self.fitting(data, case.form, **case.options)
         return Trial(request, lambda reply: parameters(reply.json()))
+
+    def learn(self, target, training, scored):
+        def held_out(reply):
+            path = f"/predict?interval=0.9&model_id={reply.json()['model_id']}"
+            return self.http.post(path, scored, HEADERS["csv"]).json()
+
+        path = f"/fit?{urlencode({'target': target, 'formula': 'auto'})}"
+        return Trial(self.http.request("POST", path, training, HEADERS["csv"]), held_out)
 
     def fit_command(self, case, data):
         command = self._command("fit", data.file(case.form), "--target", "y")
@@ -73,6 +82,12 @@ class Library(Side):
 
     train_glm = train
 
+    def train_curves(self, case, data):
+        fresh, _ = arrays(data.training)
+        return Trial(
+            partial(fit_of, _table(data), case.options), lambda fit: fit.model.predict(fresh)
+        )
+
     def train_panel(self, case, data):
         from fitline.tables.table import Table
 
@@ -95,19 +110,26 @@ class Library(Side):
 
 
 def trainer(case, data):
+    return partial(trained, _table(data), case.options)
+
+
+def _table(data):
     from fitline.tables.table import Table, default_names
 
     x, y = arrays(data.rows)
-    table = Table(default_names(x.shape[1]), x, named=False, labels={"y": y})
-    return partial(trained, table, case.options)
+    return Table(default_names(x.shape[1]), x, named=False, labels={"y": y})
 
 
 def trained(table, options):
+    return fit_of(table, options).report
+
+
+def fit_of(table, options):
     from fitline.fitting.train import train
     from fitline.options import FitOptions
     from fitline.tables.shards import OneShard
 
-    return train(OneShard(list(table.blocks())), FitOptions(**options)).report
+    return train(OneShard(list(table.blocks())), FitOptions(**options))
 
 
 def parameters(report):

@@ -28,6 +28,14 @@ class ScikitLearn(Side):
             model = PoissonRegressor(alpha=0, **how)
         return Trial(lambda: model.fit(x, y), lambda fit: np.append(fit.intercept_, fit.coef_))
 
+    def train_curves(self, case, data):
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
+        (x, y), (fresh, _) = arrays(data.rows), arrays(data.training)
+        return Trial(
+            lambda: HistGradientBoostingRegressor().fit(x, y), lambda fit: fit.predict(fresh)
+        )
+
     def choose_alpha(self, case, data):
         from sklearn.linear_model import ElasticNetCV
 

@@ -16,7 +16,8 @@ from fitline.design.terms.smooth import Smooth
 from fitline.design.terms.smooths import Smooths
 from fitline.design.terms.term import CONSTANT, Batch, DenseTerm, Key, SparseTerm, Term
 from fitline.design.variables import Variable
-from fitline.numerics.sparse import from_entries, times
+from fitline.numerics.entries import Entries
+from fitline.numerics.sparse import times
 from fitline.numerics.wide import Wide
 
 
@@ -147,34 +148,42 @@ class Design:
         placed = [(term, span.start) for term, span in self.smooth if term.width]
         return Smooths(*zip(*placed, strict=True)) if placed else None
 
-    def sparse_entries(self, x: Floats) -> tuple[Ints, Floats]:
-        """The columns that the sparse and the smooth terms fill in each row, and with what."""
-        positions, values = [np.empty((len(x), 0), np.intp)], [np.empty((len(x), 0))]
+    @cached_property
+    def entries_in_a_row(self) -> int:
+        """How many columns of the sparse and the smooth terms a row fills."""
+        sparse = sum(1 for term, _ in self.sparse if term.width)
+        return sparse + (self._smooths.entries_in_a_row if self._smooths else 0)
+
+    def entries(self, x: Floats) -> Entries:
+        """Which those columns are, and with what each row fills them."""
+        columns, values = [np.empty((0, len(x)), np.intp)], [np.empty((0, len(x)))]
         for term, span in self.sparse:
             if term.width:
-                own_positions, own_values = term.entries(x)
-                positions.append(own_positions + span.start)
-                values.append(own_values)
+                own_columns, own_values = term.entries(x)
+                columns.append(own_columns.T + span.start)
+                values.append(own_values.T)
         if self._smooths:
-            own_positions, own_values = self._smooths.entries(x)
-            positions.append(own_positions.T)
-            values.append(own_values.T)
-        return np.hstack(positions), np.hstack(values)
+            smooth = self._smooths.entries(x)
+            if len(columns) == 1:
+                return smooth
+            columns.append(smooth.columns)
+            values.append(smooth.values)
+        return Entries(np.concatenate(columns), np.concatenate(values))
 
     def write_wide_columns(self, x: Floats, out: Wide) -> None:
         """Write all columns, without rounding errors, into `out`, which starts as zeros."""
         out.hi[:, 0] = 1
         out[:, self._dense_index] = self.dense.wide_columns(x)
         if self.sparse:
-            positions, values = self.sparse_entries(x)
-            out.hi[np.arange(len(x))[:, None], positions] = values
+            columns, values = self.entries(x)
+            out.hi[np.arange(len(x)), columns] = values
 
     def combine(self, x: Floats, coefficients: Floats) -> Floats:
         """The columns times `coefficients`, which is [columns] or [columns, k].
 
         A row gives NaN if it has an unseen level, or a missing value with no fill.
         """
-        entries = self._smooths.entries_in_a_row if self._smooths else 0
+        entries = 2 * self._smooths.entries_in_a_row if self._smooths else 0
         pieces = chunks(len(x), len(self.dense_positions) + entries + coefficients[0].size)
         if len(pieces) > 1:
             return np.concatenate([self.combine(x[piece], coefficients) for piece in pieces])
@@ -188,12 +197,11 @@ class Design:
         for term, span in self.sparse:
             values += term.combine(x, coefficients[span])
         if self._smooths:
-            positions, weights = self._smooths.entries(x)
-            if coefficients.ndim == 1:
-                weights *= coefficients.take(positions)
-                values += weights.cumsum(axis=0)[-1]  # Unlike sum, it adds in one order always.
+            smooth = self._smooths.entries(x)
+            if coefficients.size == len(coefficients):
+                values += smooth.times(coefficients.ravel()).reshape(values.shape)
             else:
-                values += times(from_entries(positions.T, weights.T, self.width), coefficients)
+                values += times(smooth.matrix(self.width), coefficients)
         return values
 
     def expression(self, coefficients: Floats, variables: Sequence[Variable]) -> Sum:

@@ -113,9 +113,7 @@ def _scores_and_cost(predictor: RowPredictor, rows: Rows) -> Floats:
     y, linear = predictor.target_and_linear(rows)
     scores = loss.derivatives(y, linear, rows.weights).scores
     scores = scores if rows.weights is None else scores * rows.weights
-    positions, values = design.sparse_entries(rows.x)
-    sums = np.zeros(design.width + 1)
-    sums += np.bincount(positions.ravel(), (values * scores[:, None]).ravel(), len(sums))
+    sums = design.entries(rows.x).column_sums(scores, design.width + 1)
     sums[0], sums[-1] = scores.sum(), rows.total(loss.costs(y, linear, rows.weights))
     for piece in chunks(len(rows), design.width):
         sums[design.dense_positions] += scores[piece] @ design.dense.columns(rows.x[piece])

@@ -8,7 +8,7 @@ from scipy import special
 from fitline.arrays import Floats
 from fitline.design.design import Design
 from fitline.design.rows import Rows
-from fitline.design.terms.knots import Knots, spread_evenly
+from fitline.design.terms.knots import Knots, Tally
 from fitline.design.terms.levels import Levels
 from fitline.design.terms.power import Power
 from fitline.design.terms.smooth import Smoothing
@@ -64,10 +64,10 @@ def _design(model: Model, variables: tuple[int, ...], own_x: Floats) -> Design:
             encodings.append(replace(category, variable=own, fill="zero"))
             smooths.append(Smoothing((own,), ()))
             continue
-        values = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
-        knots = tuple(spread_evenly(values, min(_KNOTS, len(own_x) // 50 + 3)).tolist())
+        tally = Tally(values)
+        knots = tally.spread_evenly(min(_KNOTS, len(own_x) // 50 + 3))
         encodings.append(Power(own, centre=0, scale=1, fill=0))
-        smooths.append(Smoothing((own,), (Knots(own, None, knots, knots[len(knots) // 2]),)))
+        smooths.append(Smoothing((own,), (Knots(own, None, knots, tally.median),)))
     return Design(tuple(smooth.term(encodings) for smooth in smooths), tuple(encodings))
 
 

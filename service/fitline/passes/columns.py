@@ -7,16 +7,15 @@ import numpy as np
 from fitline.arrays import Floats, Ints, chunks
 from fitline.design.rows import Rows
 from fitline.limits import Meter
+from fitline.numerics.entries import Entries
 from fitline.numerics.sparse import Sparse, from_entries, sparse
-from fitline.numerics.sparse import gram as sparse_gram
 from fitline.passes.frame import Frame
 
 
 class Columns:
     """The constant, the terms and the target, with each row times its multiplier.
 
-    The matrix is never whole. Its dense columns are computed a few thousand rows at a time, and
-    the sparse ones are only added up.
+    The matrix is never whole. Its columns are computed a few thousand rows at a time.
     """
 
     def __init__(self, frame: Frame, rows: Rows, multipliers: Floats | None, meter: Meter) -> None:
@@ -29,12 +28,8 @@ class Columns:
         self._ends = np.ones((2, len(rows)))
         self._ends[1] = (rows.y - frame.target_centre) / frame.target_scale
         self._dense = np.concatenate([[0, self._width - 1], frame.design.dense_positions])
-        self._sparse: Sparse | None = None
         if multipliers is not None:
             self._ends *= multipliers
-        if frame.design.sparse or frame.design.smooth:
-            positions, values = frame.design.sparse_entries(rows.x)
-            self._sparse = from_entries(positions, values * self._ends[0, :, None], self._width)
 
     @staticmethod
     def weighted(frame: Frame, rows: Rows, meter: Meter) -> "Columns":
@@ -48,24 +43,29 @@ class Columns:
             terms *= self._multipliers[piece, None]
         return terms
 
-    def _pieces(self, width: int = 0) -> Iterator[tuple[slice, Floats, Floats]]:
-        for piece in chunks(len(self._x), len(self._dense) + width):
-            yield piece, self._ends[:, piece].T, self._terms(piece)
+    def _entries(self, piece: slice) -> Entries | None:
+        if not self._design.entries_in_a_row:
+            return None
+        entries = self._design.entries(self._x[piece])
+        return entries if self._multipliers is None else entries.scaled(self._multipliers[piece])
+
+    def _pieces(self, width: int = 0) -> Iterator[tuple[Floats, Floats, Entries | None]]:
+        for piece in chunks(len(self._x), len(self._dense) + self._design.entries_in_a_row + width):
+            yield self._ends[:, piece].T, self._terms(piece), self._entries(piece)
 
     def gram(self) -> Floats:
         dense = np.zeros((len(self._dense), len(self._dense)))
         dense[:2, :2] = np.vecdot(self._ends[:, None], self._ends)
-        sparse_by_dense = np.zeros((self._width, len(self._dense)))
-        for piece, ends, terms in self._pieces():
+        gram, sparse_by_dense = np.zeros((self._width,) * 2), np.zeros((self._width, len(dense)))
+        for ends, terms, entries in self._pieces():
             dense[2:, 2:] += terms.T @ terms
             dense[:2, 2:] += ends.T @ terms
-            if self._sparse is not None:
-                sparse_by_dense += self._sparse[piece].T @ np.hstack([ends, terms])
+            if entries:
+                entries.add_half_products(gram)
+                sparse_by_dense += entries.matrix(self._width).T @ np.hstack([ends, terms])
         dense[2:, :2] = dense[:2, 2:].T
-        if self._sparse is None:
-            gram = np.empty((self._width, self._width))
-        else:
-            gram = sparse_gram(self._sparse)
+        if self._design.entries_in_a_row:
+            gram = gram + gram.T
             gram[:, self._dense], gram[self._dense] = sparse_by_dense, sparse_by_dense.T
         gram[np.ix_(self._dense, self._dense)] = dense
         return gram
@@ -74,11 +74,12 @@ class Columns:
         """The products of all the columns with some combinations of them, and of those alone."""
         count, dense = combinations.shape[1], combinations[self._dense]
         by_combined, own = np.zeros((self._width, count)), np.zeros((count, count))
-        for piece, ends, terms in self._pieces(count):
+        for ends, terms, entries in self._pieces(count):
             combined = ends @ dense[:2] + terms @ dense[2:]
-            if self._sparse is not None:
-                combined += self._sparse[piece] @ combinations
-                by_combined += self._sparse[piece].T @ combined
+            if entries:
+                matrix = entries.matrix(self._width)
+                combined += matrix @ combinations
+                by_combined += matrix.T @ combined
             by_combined[self._dense] += np.vstack([ends.T @ combined, terms.T @ combined])
             own += combined.T @ combined
         return by_combined, own
@@ -88,9 +89,8 @@ class Columns:
         columns, order = (*self._ends, *self._terms(slice(None)).T), self._dense.argsort()
         dense = np.stack([np.bincount(groups, columns[at], count) for at in order], 1, dtype=float)
         sums = from_entries(np.broadcast_to(self._dense[order], dense.shape), dense, self._width)
-        if self._sparse is None:
+        if not (entries := self._entries(slice(None))):
             return sums
-        rows = np.repeat(groups.astype(np.int32), np.diff(self._sparse.indptr))
-        return sums + sparse(
-            (self._sparse.data, (rows, self._sparse.indices)), (count, self._width)
-        )
+        rows = np.tile(groups.astype(np.int32), len(entries.columns))
+        places = rows, entries.columns.ravel().astype(np.int32)
+        return sums + sparse((entries.values.ravel(), places), (count, self._width))

@@ -14,7 +14,7 @@ from fitline.passes.frame import LevelNames, levels_present, united_levels
 from fitline.passes.splits import Split, scramble
 from fitline.tables.cells.columns import Column
 
-_MOST_ROWS, _MOST_CELLS = 20_000, 6_000_000
+_MOST_ROWS, _MOST_CELLS = 12_000, 6_000_000
 
 
 @dataclass(frozen=True, eq=False)

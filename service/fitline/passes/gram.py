@@ -22,10 +22,7 @@ _REPEATS = 1e-26  # A remainder this small, for its column, is rounding.
 def gram_of(frame: Frame, rows: Rows, earlier: Wide | None, meter: Meter) -> Wide:
     """In plain doubles as far as that is safe once they join the `earlier` rows' cross-products."""
     if frame.shape.smooths:  # Their columns always depend on each other, and penalties mend that.
-        pieces = chunks(len(rows), 8)
-        return Wide.of(
-            reduce(add, (Columns.weighted(frame, rows[at], meter).gram() for at in pieces))
-        )
+        return Wide.of(Columns.weighted(frame, rows, meter).gram())
     has_powers = frame.shape.highest_exponent > 1
     if len(rows) * frame.design.width <= (_FEW_CELLS_OF_POWERS if has_powers else _FEW_CELLS):
         return _wide_gram(frame, rows, meter)

@@ -12,7 +12,6 @@ from fitline.design.terms.smooth import Smooth
 from fitline.design.waves import DesignWaves
 from fitline.limits import Meter
 from fitline.numerics.smoothing import Evidence, Posterior, tune
-from fitline.numerics.sparse import from_entries, gram, rows_scaled, times
 
 
 class Additive:
@@ -23,9 +22,11 @@ class Additive:
         meter.hold("search", 64 * design.width**2 + 200 * len(x) * len(design.terms))
         meter.spend(len(x) * design.width**2 / 2)
         self.design, self.weights, self.waves = design, weights, DesignWaves(design)
-        self.columns = from_entries(*design.sparse_entries(x), design.width)
-        self.means = np.asarray(weights @ self.columns) / len(x)
-        products = gram(rows_scaled(self.columns, np.sqrt(weights)))
+        self.entries = design.entries(x)
+        self.means = self.entries.column_sums(weights, design.width) / len(x)
+        products = np.zeros((design.width, design.width))
+        self.entries.scaled(np.sqrt(weights)).add_half_products(products)
+        products = products + products.T
         products -= len(x) * np.outer(self.means, self.means)
         self._gram = self.waves.of_columns(self.waves.of_columns(products).T)
         # What centring leaves of a wave that is the same in every row is rounding.
@@ -44,7 +45,7 @@ class Additive:
         self._meter.spend(steps * self.waves.count**3)
         mean = float(self.weights @ target) / len(target)
         weighted = self.weights * (target - mean)
-        moments = np.asarray(weighted @ self.columns) @ self._heights
+        moments = self.entries.column_sums(weighted, self.design.width) @ self._heights
         squares = float(weighted @ (target - mean))
         sizes = np.full(len(self._patterns), 1 / max(len(self._patterns), 1))
         if start is not None:
@@ -65,7 +66,7 @@ class AdditiveFit:
 
     @cached_property
     def fitted(self) -> Floats:
-        return float(self.coefficients[0]) + times(self.model.columns, self.coefficients)
+        return float(self.coefficients[0]) + self.model.entries.times(self.coefficients)
 
     @property
     def residuals(self) -> Floats:
@@ -86,7 +87,7 @@ class AdditiveFit:
         """What the term in these columns adds to each row."""
         coefficients = np.zeros(len(self.coefficients))
         coefficients[span] = self.coefficients[span]
-        return times(self.model.columns, coefficients)
+        return self.model.entries.times(coefficients)
 
     def freedom_of(self, term: Smooth) -> float:
         """The degrees of freedom that it uses."""

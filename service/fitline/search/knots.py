@@ -1,19 +1,19 @@
 """Where the knots of smooth terms go."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fitline.design.formula.arithmetic import DAYS_IN_A_CYCLE
 from fitline.design.schema import Schema
 from fitline.design.shape import Shape
-from fitline.design.terms.knots import Knots, spread_evenly
+from fitline.design.terms.knots import Knots, Tally
 from fitline.passes.draw import Draw
 
 KNOTS_OF_A_PAIR = 7
 _MOST_BY_DEFAULT = 24
-_KNOTS_OF_ALL_CURVES = 600  # By default, so that very many curves get fewer each.
+_KNOTS_OF_ALL_CURVES = 360  # By default, so that very many curves get fewer each.
 
 
 def with_knots(shape: Shape, schema: Schema, draw: Draw) -> Shape:
@@ -31,6 +31,7 @@ class KnotPlacer:
     schema: Schema
     draw: Draw
     curves: int  # How many the model has.
+    _tallies: dict[int, Tally] = field(default_factory=dict, init=False)
 
     @property
     def knots_of_a_curve(self) -> int:
@@ -40,16 +41,18 @@ class KnotPlacer:
 
     def placed(self, knots: Knots, usual: int) -> Knots:
         """The knots with their values: as many as they ask for, or else the `usual` number."""
-        variable, draw = knots.variable, self.draw
-        values = draw.rows.x[:, variable]
-        values = np.append(values, (draw.low[variable], draw.high[variable]))
-        values = values[~np.isnan(values)] + 0.0  # Adding 0 makes -0 into 0.
-        if not len(values):
-            values = np.zeros(1)
-        count = knots.asked_for or min(usual, self._most_beside_seasons(variable))
-        placed = tuple(spread_evenly(values, count).tolist())
-        has_trend = len(placed) > 1 and is_time(self.schema, variable)
-        return replace(knots, values=placed, fill=float(np.median(values)), has_trend=has_trend)
+        variable, tally = knots.variable, self._tally(knots.variable)
+        values = tally.spread_evenly(
+            knots.asked_for or min(usual, self._most_beside_seasons(variable))
+        )
+        has_trend = len(values) > 1 and _is_time(self.schema, variable)
+        return replace(knots, values=values, fill=tally.median, has_trend=has_trend)
+
+    def _tally(self, variable: int) -> Tally:
+        if variable not in self._tallies:
+            ends = self.draw.low[variable], self.draw.high[variable]
+            self._tallies[variable] = Tally(np.append(self.draw.rows.x[:, variable], ends))
+        return self._tallies[variable]
 
     def _most_beside_seasons(self, variable: int) -> int:
         """Knots within a cycle would take over the season, and forecasts would lose it."""
@@ -64,7 +67,7 @@ class KnotPlacer:
         return max(round(days / max(cycles)) + 1, 2)
 
 
-def is_time(schema: Schema, variable: int) -> bool:
+def _is_time(schema: Schema, variable: int) -> bool:
     """Whether it is a date, or what order_by names."""
     column = schema.variable_columns[variable]
     return column.kind == "date" or (schema.order is not None and schema.order.name == column.name)

@@ -10,6 +10,7 @@ import numpy as np
 
 from fitline.arrays import Floats
 from fitline.design.terms.knots import Knots
+from fitline.design.terms.levels import Levels
 from fitline.design.terms.smooth import Margin, Smooth
 from fitline.search.additive import AdditiveFit
 from fitline.search.cells import CellMeans, Grid, Residuals
@@ -28,7 +29,10 @@ class Pair:
 
     def term(self, placer: KnotPlacer, finest: int = _RESOLUTIONS[-1]) -> Smooth:
         knots = min(self.resolution, finest)
-        asked_for = knots if knots > KNOTS_OF_A_PAIR else None
+        has_many_levels = any(isinstance(each, Levels) and each.width > 8 for each in self.margins)
+        # Finer grids than the usual one are asked for, and so are coarser ones that save much.
+        is_usual = knots == KNOTS_OF_A_PAIR or (knots < KNOTS_OF_A_PAIR and not has_many_levels)
+        asked_for = None if is_usual else knots
         numbers = (each for each in self.margins if isinstance(each, Knots))
         placed = (
             placer.placed(Knots(each.variable, asked_for), KNOTS_OF_A_PAIR) for each in numbers

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fitline.arrays import Floats
-from fitline.design.terms.knots import Knots, spread_evenly
+from fitline.design.terms.knots import Knots, Tally
 from fitline.design.terms.smooth import Margin
 from fitline.search.cells import CellMeans, Grid, Residuals
 
@@ -32,7 +32,7 @@ def _gain_alone(margin: Margin, x: Floats, residuals: Residuals) -> float:
     if not isinstance(margin, Knots):
         return by_cells
     values = np.nan_to_num(x[:, margin.variable], nan=margin.fill or 0)
-    ranks = spread_evenly(values, 50).searchsorted(values).astype(np.float64)
+    ranks = np.searchsorted(Tally(values).spread_evenly(50), values).astype(np.float64)
     ranks -= np.average(ranks, weights=residuals.weights)
     squares = np.square(ranks)
     explained = (ranks @ residuals.weighted) ** 2 - squares @ residuals.squares

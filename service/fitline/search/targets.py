@@ -26,11 +26,6 @@ class Target:
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.mean()
         return Target(Response(transform).transformed(rows.y), weights, transform)
 
-    def head(self, rows: int) -> "Target":
-        mean = float(self.weights[:rows].mean())
-        noise = self.noise and self.noise / mean
-        return Target(self.values[:rows], self.weights[:rows] / mean, self.transform, noise)
-
     def errors_in_own_units(self, residuals: Floats) -> Floats:
         """The weighted squared errors of predictions that leave these residuals on this scale."""
         response = Response(self.transform)

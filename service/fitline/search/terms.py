@@ -29,8 +29,7 @@ from fitline.search.pruning import parts_worth_keeping
 from fitline.search.screening import screened
 from fitline.search.targets import Target, best_scale, scales_of, working_target
 
-_STEPS_TO_COMPARE, _STEPS_TO_PRUNE = 4, 6
-_ROWS_TO_PRUNE = 10_000
+_STEPS, _STEPS_TO_COMPARE = 4, 2  # Of tuning. A search needs far fewer than the final fit.
 _PROMISING = 1.5  # A transform is, unless its error is this many times the least.
 
 
@@ -71,7 +70,7 @@ def find_terms(candidates: Candidates, loss: Loss, meter: Meter) -> Found:
 
     # Coarse grids show as well as fine ones whether a pair matters.
     pairs = {pair.term(candidates.placer, KNOTS_OF_A_PAIR): pair for pair in _pairs_of(trials)}
-    best, fit = _best_with_pairs(trials, [*alone, *pairs], x[:_ROWS_TO_PRUNE], meter)
+    best, fit = _best_with_pairs(trials, [*alone, *pairs], x, meter)
     kept = parts_worth_keeping(fit, screened_out=len(few_levels) - len(margins))
 
     kept_pairs = [pairs[part.term].term(candidates.placer) for part in kept if part.term in pairs]
@@ -80,7 +79,7 @@ def find_terms(candidates: Candidates, loss: Loss, meter: Meter) -> Found:
     lines, smooths = [], _of_many_levels(candidates, best)
     for variable in sorted(needed):
         term = candidates.term_of(variable)
-        if _line_will_do(term, term in bent, fit, x[:_ROWS_TO_PRUNE]):
+        if _line_will_do(term, term in bent, fit, x):
             lines.append(variable)
         else:
             smooths.append(term)
@@ -107,8 +106,9 @@ def _trials(
     model = Additive(alone, x, targets[0].weights, meter)
     pairable = [each.margins[0] for each in alone if each.variables[0] not in candidates.indicated]
     finder, trials = PairFinder(candidates.placer, x, pairable), []
+    first = _fit(model, targets[0], _STEPS, None)
     for target in targets:
-        fit = model.fit(target.values, _STEPS_TO_COMPARE, target.noise)
+        fit = first if target is targets[0] else _fit(model, target, _STEPS_TO_COMPARE, first)
         trials.append(_Trial(target, fit, finder.find(fit)))
     return trials
 
@@ -125,21 +125,24 @@ def _pairs_of(trials: Sequence[_Trial]) -> list[Pair]:
 def _best_with_pairs(
     trials: Sequence[_Trial], terms: Sequence[Smooth], x: Floats, meter: Meter
 ) -> tuple[_Trial, AdditiveFit]:
-    targets = {trial.target.head(len(x)): trial for trial in trials}
     model = trials[0].fit.model
-    if len(terms) > len(model.design.terms) or len(x) < len(model.weights):
-        model = Additive(terms, x, next(iter(targets)).weights, meter)
+    if len(terms) > len(model.design.terms):
+        model = Additive(terms, x, model.weights, meter)
     fits = {
-        target: model.fit(target.values, _STEPS_TO_PRUNE, target.noise, trial.fit.posterior.sizes)
-        for target, trial in targets.items()
+        trial.target: _fit(model, trial.target, _STEPS_TO_COMPARE, trial.fit) for trial in trials
     }
     best = best_scale({target: fit.left_out_residuals for target, fit in fits.items()})
-    return targets[best], fits[best]
+    trial = next(trial for trial in trials if trial.target is best)
+    return trial, _fit(model, best, _STEPS, fits[best])
+
+
+def _fit(model: Additive, target: Target, steps: int, start: AdditiveFit | None) -> AdditiveFit:
+    return model.fit(target.values, steps, target.noise, start.posterior.sizes if start else None)
 
 
 def _fitted(terms: Sequence[Smooth], x: Floats, meter: Meter, target: Target) -> Floats:
     model = Additive(terms, x, target.weights, meter)
-    return model.fit(target.values, _STEPS_TO_COMPARE, target.noise).fitted
+    return _fit(model, target, _STEPS, None).fitted
 
 
 def _line_will_do(term: Smooth, has_bends: bool, fit: AdditiveFit, x: Floats) -> bool:

@@ -38,15 +38,27 @@ class Knots:
         return Quotient(Sum((value, scaled(Clip(value, low, high), -1))), Constant(high - low))
 
 
-def spread_evenly(values: Floats, count: int) -> Floats:
-    """Up to that many of the values, the two ends among them, with equal shares of rows between.
+class Tally:
+    """The different values of a number, with how many rows have each."""
 
-    A value that very many rows have, such as 0, counts as one share, and so wastes no knots.
-    """
-    distinct, rows = np.unique(values, return_counts=True)
-    if len(distinct) <= count:
-        return distinct
-    shares = np.minimum(rows, len(values) / count)
-    middles = np.cumsum(shares) - shares / 2
-    positions = np.interp(np.linspace(middles[0], middles[-1], count), middles, range(len(rows)))
-    return np.unique(distinct[np.rint(positions).astype(np.intp)])
+    def __init__(self, values: Floats) -> None:
+        known = values[~np.isnan(values)] + 0.0  # Adding 0 makes -0 into 0.
+        self._values, self._rows = np.unique(known if len(known) else [0.0], return_counts=True)
+
+    @property
+    def median(self) -> float:
+        totals = np.cumsum(self._rows)
+        return float(self._values[totals.searchsorted(totals[-1] / 2)])
+
+    def spread_evenly(self, count: int) -> tuple[float, ...]:
+        """Up to that many values, the two ends among them, with equal shares of rows between.
+
+        A value that very many rows have, such as 0, counts as one share, and so wastes no knots.
+        """
+        if len(self._values) <= count:
+            return tuple(self._values.tolist())
+        shares = np.minimum(self._rows, self._rows.sum() / count)
+        middles = np.cumsum(shares) - shares / 2
+        evenly = np.linspace(middles[0], middles[-1], count)
+        positions = np.rint(np.interp(evenly, middles, np.arange(len(middles)))).astype(np.intp)
+        return tuple(self._values[np.unique(positions)].tolist())

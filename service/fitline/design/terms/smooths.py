@@ -5,7 +5,6 @@ quickest along the long side.
 """
 
 import itertools
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +13,7 @@ from fitline.arrays import Floats, Ints
 from fitline.design.terms.knots import Knots
 from fitline.design.terms.levels import Levels
 from fitline.design.terms.smooth import Margin, Smooth
+from fitline.numerics.entries import Entries
 
 
 class Smooths:
@@ -29,33 +29,34 @@ class Smooths:
         self._numbers = _Numbers(numbers) if numbers else None
         self._categories = _Categories(categories) if categories else None
 
-        # Neighbours are numbered as `entries` stacks them. The first is for a margin that a term
-        # does not have: it is at position 0, with weight 1.
+        # Neighbours are numbered as `entries` stacks them.
         neighbours: dict[Margin, list[int]] = {}
-        for at, margin in enumerate(numbers, start=1):
+        for at, margin in enumerate(numbers):
             neighbours[margin] = [at, at + len(numbers)]
-        for at, category in enumerate(categories, start=1 + 2 * len(numbers)):
+        for at, category in enumerate(categories, start=2 * len(numbers)):
             neighbours[category] = [at]
-        most_margins = max(len(term.margins) for term in terms)
-        chosen, strides, first_columns = [], [], []
-        for term, start in zip(terms, starts, strict=True):
-            padding = [0] * (most_margins - len(term.margins))
-            steps = [math.prod(term.sizes[at + 1 :]) for at in range(len(term.margins))]
+        choices, first_columns, sizes = [], [], []
+        for term, start in sorted(zip(terms, starts, strict=True), key=lambda at: len(at[0].sizes)):
             for choice in itertools.product(*(neighbours[margin] for margin in term.margins)):
-                chosen.append([*choice, *padding])
-                strides.append([*steps, *padding])
+                choices.append(choice)
                 first_columns.append(start)
-        self._chosen = np.array(chosen).T
-        self._strides = np.array(strides).T[:, :, None]
+                sizes.append(term.sizes)
         self._first_columns = np.array(first_columns)[:, None]
+        self._first_neighbours = np.array([choice[0] for choice in choices])
+        # For the second margins, and the third: the neighbours and the sizes of the last entries.
+        self._later: list[tuple[Ints, Ints]] = []
+        for margin_at in range(1, len(choices[-1])):
+            chosen = [choice[margin_at] for choice in choices if len(choice) > margin_at]
+            along = [[size[margin_at]] for size in sizes if len(size) > margin_at]
+            self._later.append((np.array(chosen), np.array(along)))
 
     @property
     def entries_in_a_row(self) -> int:
         return len(self._first_columns)
 
-    def entries(self, x: Floats) -> tuple[Ints, Floats]:
-        """Which columns each row fills, and with what. Both are [entries in a row, rows]."""
-        positions, weights = [np.zeros((1, len(x)), np.intp)], [np.ones((1, len(x)))]
+    def entries(self, x: Floats) -> Entries:
+        positions: list[Ints] = []
+        weights: list[Floats] = []
         if self._numbers:
             below, above, share = self._numbers.neighbours(x)
             positions += [below, above]
@@ -65,12 +66,13 @@ class Smooths:
             positions.append(levels)
             weights.append(is_known)
         all_positions, all_weights = np.concatenate(positions), np.concatenate(weights)
-        columns = self._first_columns + all_positions[self._chosen[0]] * self._strides[0]
-        values = all_weights[self._chosen[0]]
-        for chosen, strides in zip(self._chosen[1:], self._strides[1:], strict=True):
-            columns += all_positions[chosen] * strides
-            values *= all_weights[chosen]
-        return columns, values
+        columns, values = all_positions[self._first_neighbours], all_weights[self._first_neighbours]
+        for chosen, sizes in self._later:
+            last = slice(-len(chosen), None)
+            columns[last] = columns[last] * sizes + all_positions[chosen]
+            values[last] *= all_weights[chosen]
+        columns += self._first_columns
+        return Entries(columns, values)
 
 
 class _Numbers:
