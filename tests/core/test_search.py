@@ -121,6 +121,32 @@ def test_gaps_wild_values_and_unseen_levels():
     assert ((limits["lower"] > 0) & (limits["upper"] < 10 * frame.y.max())).all()
 
 
+@pytest.mark.parametrize(("rows", "slip"), [(1, 1e6), (3, 1000), (20, -100)])
+def test_a_few_wild_targets_are_named_and_kept_in_check(rows, slip):
+    frame, noise = normals(2000, "abc")
+    truth = 20 + 3 * np.sin(2 * frame.a) + frame.b
+    frame["y"] = truth + noise / 2 + np.where(np.arange(2000) < rows, slip, 0)
+    found = search(frame)
+    (warning,) = found.report["warnings"]
+    assert (found.report["loss"], warning["count"], warning["rows"][0]) == ("huber", rows, 0)
+    assert r2(truth, predict_frame(found, frame)) > 0.99
+    assert search(frame, loss="squared").report["loss"] == "squared"
+
+
+@pytest.mark.parametrize("share_of_claims", [0.02, 0.3, 1])
+def test_a_long_tail_counts_in_full(share_of_claims):
+    frame, noise = normals(5000, "ab")
+    has_claim = np.random.default_rng(1).random(5000) < share_of_claims
+    found = search(frame.assign(y=has_claim * np.exp(frame.a / 2 + 2 * noise)))
+    assert found.report["loss"] == "squared"
+
+
+def test_a_pair_of_columns_that_do_nothing_alone():
+    frame, noise = normals(2000, [f"x{at}" for at in range(60)])
+    found = search(frame.assign(y=frame.x40 * frame.x50 + noise))
+    assert {"x40", "x50"} == set(found.report["effects"][0]["name"].split(":"))
+
+
 def test_a_gap_that_says_something_is_used():
     frame, noise = normals(1000, "ab")
     frame["y"] = frame.a + 5 * (np.arange(1000) % 3 == 0) + noise / 10

@@ -8,8 +8,9 @@ import numpy as np
 from fitline.arrays import Floats, Ints
 from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.profiled import ProfiledCost
+from fitline.numerics.entries import gram
 from fitline.numerics.factor import ROUNDING, rounded_factor
-from fitline.numerics.sparse import Sparse, gram, rows_scaled
+from fitline.numerics.sparse import Sparse, rows_scaled
 from fitline.passes.summary import Part
 
 

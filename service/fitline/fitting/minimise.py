@@ -24,7 +24,8 @@ from fitline.numerics.wide import Wide
 from fitline.passes.source import Source
 from fitline.passes.subset import Parts
 
-_TUNING_ROUNDS = 4
+_MOST_TUNING_ROUNDS = 20
+_SETTLED = 0.03  # A step this short hardly changes the working rows.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -135,7 +136,7 @@ def _with_own_smoothness(objective: Objective, start: Iterate) -> tuple[Objectiv
 
     The gamma loss needs none of this: its first summary, of logarithms, has even noise already.
     """
-    for _ in range(_TUNING_ROUNDS):
+    for _ in range(_MOST_TUNING_ROUNDS):
         assert isinstance(objective.problem, SmoothProblem)
         measured = objective.with_scale_at(start).measure(start)
         sums, noise = measured.sums, measured.loss.working_noise
@@ -144,14 +145,14 @@ def _with_own_smoothness(objective: Objective, start: Iterate) -> tuple[Objectiv
         problem = objective.problem.retuned(sums.part, sums.weight, noise)
         objective = replace(objective, problem=problem)
         working = solve(problem.reweighted(sums.part, sums.weight), 0.0, objective.meter)
-        start = _on_the_way(objective, start, objective.iterate_of(working))
+        end = objective.iterate_of(working)
+        length = relative_length(objective, measured, end - start)
+        # A long step in logarithms or log-odds might overshoot. Huber's cannot.
+        is_safe = length <= 1.5 or isinstance(objective.loss, Huber)
+        start = end if is_safe else start.towards(end, 1.5 / length)
+        if length < _SETTLED:
+            break
     return objective, start
-
-
-def _on_the_way(objective: Objective, start: Iterate, end: Iterate) -> Iterate:
-    """The end, unless a step so long in logarithms or log-odds might overshoot."""
-    length = 0.0 if isinstance(objective.loss, Huber) else objective.length(end - start)
-    return end if length <= 1.5 else start.towards(end, 1.5 / length)
 
 
 def _stop_rules(objective: Objective) -> StopRules:

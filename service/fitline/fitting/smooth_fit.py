@@ -7,7 +7,6 @@ which the scored rows have no say.
 from dataclasses import dataclass, replace
 
 from fitline.design.inspection import Plan
-from fitline.design.rows import Rows
 from fitline.errors import Refusal
 from fitline.fitting.descend import Solutions
 from fitline.fitting.review import holdout_predictor
@@ -16,11 +15,12 @@ from fitline.fitting.select import require_folds
 from fitline.fitting.split import choose_split
 from fitline.fitting.stages import finish, solve_plan
 from fitline.fitting.summarise import no_rows, no_training_rows, settle_policy
+from fitline.fitting.wild_rows import may_have_wild_rows, wild_rows
 from fitline.limits import Meter
 from fitline.model.fit import Fit
 from fitline.model.losses import LOSSES
 from fitline.options import FitOptions
-from fitline.passes.draw import DrawPass
+from fitline.passes.draw import Draw, DrawPass
 from fitline.passes.residuals import ErrorPass, ErrorsBySplit, ErrorSums
 from fitline.passes.source import Source
 from fitline.passes.splits import Split
@@ -44,7 +44,7 @@ def fit_smooth(shards: Shards, plan: Plan, meter: Meter) -> Fit:
     without_folds = {"cv": None, "test_size": 0.0 if options.refits else options.test_size}
     options = options.model_copy(update=without_folds)
     solved = fitter.solve(options, choose_split(source, options))
-    return finish(solved.source, solved.plan, solved.solutions, meter, solved.drawn, apart)
+    return finish(solved.source, solved.plan, solved.solutions, meter, solved.draw.rows, apart)
 
 
 def _require_plain_options(options: FitOptions) -> None:
@@ -61,7 +61,7 @@ class _Solved:
     source: Source
     plan: Plan
     solutions: Solutions
-    drawn: Rows
+    draw: Draw
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,12 +95,22 @@ class _Fitter:
 
     def solve(self, options: FitOptions, split: Split) -> _Solved:
         source, plan = self.source, replace(self.plan, options=options)
-        schema = source.reader.schema
-        draw = source.run(DrawPass(schema.variable_columns, split, self.meter))
+        draw = source.run(DrawPass(source.reader.schema.variable_columns, split, self.meter))
         if draw is None:
             rows = source.count_rows()
             raise no_training_rows(rows) if rows else no_rows(source)
-        if options.searches:
+        solved = self._solve_with(plan, split, draw)
+        chooses_loss = options.searches and options.loss is None and plan.loss == "squared"
+        if chooses_loss and may_have_wild_rows(solved.solutions, solved.draw):
+            robust = self._solve_with(replace(plan, loss="huber"), split, draw)
+            if notice := wild_rows(robust.source, robust.solutions):
+                robust.source.reader.notices += (notice,)
+                return robust
+        return solved
+
+    def _solve_with(self, plan: Plan, split: Split, draw: Draw) -> _Solved:
+        source, schema = self.source, self.source.reader.schema
+        if plan.options.searches:
             # Without a column, arrays would shift, and rows that lack it would be kept after all.
             keeps_features = not self.shards.head().named or source.policy in ("drop", "error")
             loss = LOSSES[plan.loss]
@@ -108,4 +118,4 @@ class _Fitter:
             plan = replace(plan, reader=source.reader.with_found(schema), shape=shape)
             source = source.with_reader(plan.reader)
         plan = replace(plan, shape=with_knots(plan.shape, schema, draw))
-        return _Solved(source, plan, solve_plan(source, plan, self.meter, split), draw.rows)
+        return _Solved(source, plan, solve_plan(source, plan, self.meter, split), draw)

@@ -267,6 +267,9 @@ def _about_validation(problem: Problem, metrics: AllMetrics) -> Iterator[Notice]
     has_deviance = "deviance" in metrics["train"]
     measure, training_error = "deviance" if has_deviance else "MSE", _error(metrics["train"])
     rounding = 1e-12 if has_deviance else 1e-12 * problem.frame.target_scale**2
+    remedy = "Lower the degree, use fewer features, set alpha=auto"
+    if problem.is_smooth:
+        remedy = "Go by that one, and use fewer features"
     for name, scores in (("held-out", metrics["test"]), ("cross-validated", metrics["cv"])):
         if scores is None:
             continue
@@ -278,8 +281,7 @@ def _about_validation(problem: Problem, metrics: AllMetrics) -> Iterator[Notice]
             yield Notice(
                 code="overfit",
                 message=f"The {name} {measure}, {error:.4g}, is far above the training {measure}, "
-                f"{training_error:.4g}. Lower the degree, use fewer features, set alpha=auto, or "
-                "send more rows.",
+                f"{training_error:.4g}. {remedy}, or send more rows.",
             )
 
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.arrays import Floats, Ints
+from fitline.arrays import Floats, Ints, chunks
 from fitline.numerics.sparse import Sparse, from_entries
 
 _CACHED_ENTRIES = 1 << 16
+_DENSE_SHARE = 0.125  # BLAS does over sixty multiplications in the time of a scattered one.
 
 
 class Entries(NamedTuple):
@@ -27,10 +28,10 @@ class Entries(NamedTuple):
     def times(self, coefficients: Floats) -> Floats:
         """The matrix times a vector. A row's sum rounds the same way in any batch."""
         products: Floats = self.values * coefficients.take(self.columns)
-        if products.shape[1] < 100:  # One call, but a slow one for long rows.
-            total: Floats = np.cumsum(products, axis=0)[-1]
-            return total
-        return reduce(np.add, products)
+        # Unlike sum, both add in order. The first is one call, but a slow one for many rows.
+        is_few = products.shape[1] < 100
+        total: Floats = np.cumsum(products, axis=0)[-1] if is_few else reduce(np.add, products)
+        return total
 
     def column_sums(self, factors: Floats, width: int) -> Floats:
         """A vector times the matrix."""
@@ -40,6 +41,9 @@ class Entries(NamedTuple):
 
     def add_half_products(self, half: Floats) -> None:
         """Add to a matrix what, together with its transpose, is the columns' cross-products."""
+        if len(self.columns) > _DENSE_SHARE * len(half):
+            self._add_as_dense(half)
+            return
         cells, step = half.reshape(-1), max(_CACHED_ENTRIES // len(self.columns), 256)
         for first in range(0, self.columns.shape[1], step):
             columns, values = (each[:, first : first + step] for each in self)
@@ -48,3 +52,29 @@ class Entries(NamedTuple):
                 products[0] /= 2
                 places = columns[entry] * len(half) + columns[entry:]
                 np.add.at(cells, places.ravel(), products.ravel())
+
+    def _add_as_dense(self, half: Floats) -> None:
+        for piece in chunks(self.columns.shape[1], len(half)):
+            block = (
+                Entries(self.columns[:, piece], self.values[:, piece]).matrix(len(half)).toarray()
+            )
+            half += block.T @ block / 2
+
+
+def gram(matrix: Sparse) -> Floats:
+    """The transpose times the matrix. Its rows are taken by their number of entries."""
+    width, lengths = matrix.shape[1], np.diff(matrix.indptr)
+    is_dense = lengths > _DENSE_SHARE * width
+    half = np.zeros((width, width))
+    for length in np.flatnonzero(np.bincount(lengths[~is_dense])).tolist():
+        places = matrix.indptr[:-1][lengths == length] + np.arange(length)[:, None]
+        if length:
+            Entries(matrix.indices[places].astype(np.intp), matrix.data[places]).add_half_products(
+                half
+            )
+    total = half + half.T
+    dense_rows = np.flatnonzero(is_dense)
+    for piece in chunks(len(dense_rows), width):
+        block = matrix[dense_rows[piece]].toarray()
+        total += block.T @ block
+    return total

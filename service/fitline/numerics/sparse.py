@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from fitline.arrays import Floats, Ints, chunks
+from fitline.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     Sparse: TypeAlias = csr_array[np.float64]
 else:
     Sparse = Any
-
-_DENSE_SHARE = 0.1  # BLAS does over a hundred multiplications in the time of one sparse one.
 
 
 def sparse(contents: Any, shape: tuple[int, int] | None = None) -> Sparse:
@@ -47,22 +45,3 @@ def rows_moved(matrix: Sparse, positions: Ints, rows: int) -> Sparse:
     """A matrix of that many rows, with each of these added at its new position."""
     move = from_entries(positions[:, None], np.ones((len(positions), 1)), rows)
     return sparse(move.T @ matrix)
-
-
-def gram(matrix: Sparse) -> Floats:
-    """The transpose times the matrix. Columns that many rows fill are multiplied as dense ones."""
-    rows, width = matrix.shape[0], matrix.shape[1]
-    if matrix.nnz <= rows and (np.diff(matrix.indptr) <= 1).all():  # Then no two columns meet.
-        return np.diag(np.bincount(matrix.indices, np.square(matrix.data), width).astype(float))
-    sample = matrix[:: rows // 1000 + 1]
-    is_dense = np.bincount(sample.indices, minlength=width) > _DENSE_SHARE * sample.shape[0]
-    dense_columns, sparse_columns = np.flatnonzero(is_dense), np.flatnonzero(~is_dense)
-    scarce, plentiful = sparse(matrix[:, sparse_columns]), sparse(matrix[:, dense_columns])
-    total = np.zeros((width, width))
-    total[np.ix_(sparse_columns, sparse_columns)] = (scarce.T @ scarce).toarray()
-    for piece in chunks(rows, len(dense_columns) // 4 + 1):
-        block = plentiful[piece].toarray()
-        total[np.ix_(dense_columns, dense_columns)] += block.T @ block
-        total[np.ix_(sparse_columns, dense_columns)] += np.asarray(scarce[piece].T @ block)
-    total[np.ix_(dense_columns, sparse_columns)] = total[np.ix_(sparse_columns, dense_columns)].T
-    return total

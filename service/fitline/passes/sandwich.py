@@ -14,7 +14,8 @@ import numpy as np
 from fitline.arrays import Floats, chunks
 from fitline.design.rows import Rows
 from fitline.limits import Meter
-from fitline.numerics.sparse import Sparse, gram, rows_moved, sparse, times
+from fitline.numerics.entries import gram
+from fitline.numerics.sparse import Sparse, rows_moved, sparse, times
 from fitline.passes.columns import Columns
 from fitline.passes.frame import Frame
 from fitline.passes.splits import Split

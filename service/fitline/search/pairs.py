@@ -17,7 +17,7 @@ from fitline.search.cells import CellMeans, Grid, Residuals
 from fitline.search.knots import KNOTS_OF_A_PAIR, KnotPlacer
 
 MOST_PAIRS = 12
-_MOST_VARIABLES, _MOST_COLUMNS = 16, 700
+_MOST_ALONE, _MOST_BY_ERRORS, _MOST_COLUMNS = 12, 4, 700
 _RESOLUTIONS = (4, KNOTS_OF_A_PAIR, 12, 24)  # Knots along each number.
 _LEAST_GAIN = 2e-4  # Of the target's squares.
 
@@ -82,15 +82,23 @@ class PairFinder:
         return Pairs(pairs, left_out)
 
     def _promising(self, fit: AdditiveFit, residuals: Residuals) -> list[tuple[Margin, Margin]]:
-        """The best pairs on a coarse grid, of the variables that matter most alone."""
-        ranked = sorted(fit.model.design.smooth, key=lambda each: -fit.importance(each[1]))
-        margins = [term.margins[0] for term, _ in ranked if term.margins[0] in self._margins]
+        """The best pairs on a coarse grid."""
         gains = {}
-        for two in itertools.combinations(margins[:_MOST_VARIABLES], 2):
+        for two in itertools.combinations(self._likely_margins(fit), 2):
             grid = self._grid(Pair(two, self._resolutions[:2][-1]))
             if grid.size <= _MOST_COLUMNS:
                 gains[two] = CellMeans(grid, residuals).gain
         return sorted(gains, key=lambda two: -gains[two])[: 3 * MOST_PAIRS]
+
+    def _likely_margins(self, fit: AdditiveFit) -> list[Margin]:
+        """Those that matter most alone, and a few along which the errors change most in size."""
+        ranked = sorted(fit.model.design.smooth, key=lambda each: -fit.importance(each[1]))
+        margins = [term.margins[0] for term, _ in ranked if term.margins[0] in self._margins]
+        sizes, weights = np.abs(fit.residuals), fit.model.weights
+        excess = Residuals(sizes - np.average(sizes, weights=weights), weights)
+        others = margins[_MOST_ALONE:]
+        others.sort(key=lambda each: -CellMeans(self._grid_along(each, _RESOLUTIONS[0]), excess).z)
+        return margins[:_MOST_ALONE] + others[:_MOST_BY_ERRORS]
 
     def _at_best_resolution(
         self, two: tuple[Margin, Margin], residuals: Residuals, columns: int

@@ -30,11 +30,22 @@ def parts_worth_keeping(fit: AdditiveFit, screened_out: int) -> list[PlacedWaves
     needed = _support_needed(support, screened_out, total_squares / fit.posterior.noise)
     kept = []
     for part in sorted(parts, key=lambda part: support[part] - needed[part.waves.kind]):
-        if remaining.support(part) >= needed[part.waves.kind]:
+        inflation = _inflation(part, fit) if part.waves.kind == "pair" else 1
+        if remaining.support(part) >= inflation * needed[part.waves.kind]:
             kept.append(part)
         else:
             remaining.drop(part)
     return kept
+
+
+def _inflation(part: PlacedWaves, fit: AdditiveFit) -> float:
+    """How much noisier than the average row those are that a part rests on, which flatters it."""
+    weights = fit.model.weights
+    squares = weights * np.square(fit.added_by(part.columns))
+    if not squares.any():
+        return 1
+    noise = np.average(weights * np.square(fit.left_out_residuals), weights=squares)
+    return max(float(noise) / fit.posterior.noise, 1)
 
 
 def _support_needed(

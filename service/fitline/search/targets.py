@@ -57,7 +57,8 @@ def best_scale(residuals: Mapping[Target, Floats]) -> Target:
     as_good = [best]
     for target in errors:
         excess = errors[target] - errors[best]
-        if excess.mean() < excess.std() / np.sqrt(len(excess)):
+        # Less than its standard error, or than a few more coefficients would explain by chance.
+        if excess.sum() < max(excess.std() * np.sqrt(len(excess)), 8 * errors[best].mean()):
             as_good.append(target)
     return max(as_good, key=lambda target: target.log_likelihood(residuals[target]))
 

@@ -106,9 +106,9 @@ def _trials(
     model = Additive(alone, x, targets[0].weights, meter)
     pairable = [each.margins[0] for each in alone if each.variables[0] not in candidates.indicated]
     finder, trials = PairFinder(candidates.placer, x, pairable), []
-    first = _fit(model, targets[0], _STEPS, None)
+    start = _fit(model, targets[0], _STEPS_TO_COMPARE, None)
     for target in targets:
-        fit = first if target is targets[0] else _fit(model, target, _STEPS_TO_COMPARE, first)
+        fit = _fit(model, target, _STEPS_TO_COMPARE, start)
         trials.append(_Trial(target, fit, finder.find(fit)))
     return trials
 

@@ -8,6 +8,7 @@ from fitline.arrays import Floats
 from fitline.design.expression import Clip, Constant, Expression, Quotient, Sum, minus, scaled
 
 MOST_KNOTS = 200
+_WEIGHT_OF_DISTANCE = 0.3
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,19 @@ class Tally:
         return float(self._values[totals.searchsorted(totals[-1] / 2)])
 
     def spread_evenly(self, count: int) -> tuple[float, ...]:
-        """Up to that many values, the two ends among them, with equal shares of rows between.
+        """Up to that many values, the two ends among them.
 
-        A value that very many rows have, such as 0, counts as one share, and so wastes no knots.
+        Mostly they have equal shares of the rows between them. A value that very many rows have,
+        such as 0, counts as one share, and so wastes no knots. Distance counts a little too, as
+        far as Tukey's outer fences, so that thin tails get some.
         """
         if len(self._values) <= count:
             return tuple(self._values.tolist())
         shares = np.minimum(self._rows, self._rows.sum() / count)
-        middles = np.cumsum(shares) - shares / 2
-        evenly = np.linspace(middles[0], middles[-1], count)
-        positions = np.rint(np.interp(evenly, middles, np.arange(len(middles)))).astype(np.intp)
+        ranks = (np.cumsum(shares) - shares / 2) / shares.sum()
+        lower, upper = np.interp([0.25, 0.75], ranks, self._values)
+        near = np.clip(self._values, lower - 3 * (upper - lower), upper + 3 * (upper - lower))
+        places = ranks + _WEIGHT_OF_DISTANCE * (near - near[0]) / (np.ptp(near) or 1)
+        evenly = np.linspace(places[0], places[-1], count)
+        positions = np.rint(np.interp(evenly, places, np.arange(len(places)))).astype(np.intp)
         return tuple(self._values[np.unique(positions)].tolist())

@@ -14,8 +14,9 @@ from fitline.limits import Meter
 from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.curvature import Curvature
 from fitline.numerics.descent.proximal import accelerated, on_support
+from fitline.numerics.entries import gram
 from fitline.numerics.factor import rounded_factor
-from fitline.numerics.sparse import Sparse, gram, rows_scaled, times
+from fitline.numerics.sparse import Sparse, rows_scaled, times
 
 
 @dataclass(frozen=True, eq=False)
