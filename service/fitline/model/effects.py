@@ -1,6 +1,7 @@
 """A model's linear predictor, taken apart into what each variable, or product of some, adds."""
 
 from collections import defaultdict
+from functools import cached_property
 
 import numpy as np
 
@@ -43,10 +44,8 @@ class Effects:
         self.variables = list(by_effect)
         self.names = [effect_name(model, variables) for variables in by_effect]
         self._columns = list(by_effect.values())
-        self._own_coefficients = np.zeros((self._design.width, len(by_effect)))
-        for effect, columns in enumerate(self._columns):
-            self._own_coefficients[columns, effect] = self._coefficients[columns]
-        self._effect_means = self._means @ self._own_coefficients
+        products = self._means * self._coefficients
+        self._effect_means = np.array([products[columns].sum() for columns in self._columns])
         self.baseline = float(self._coefficients[0] + self._effect_means.sum())
 
     def _move_to(self, centres: Floats, scales: Floats) -> None:
@@ -60,16 +59,34 @@ class Effects:
 
     def contributions(self, x: Floats) -> Floats:
         """[rows, effects]. The baseline, these and any offset add up to the linear predictor."""
-        return self._design.combine(x, self._own_coefficients) - self._effect_means
+        added: Floats = self._design.combine(x, self._own_coefficients) - self._effect_means
+        return added
+
+    @cached_property
+    def _own_coefficients(self) -> Floats:
+        """[columns, effects], with zeros in the columns of other effects."""
+        own = np.zeros((self._design.width, len(self._columns)))
+        for effect, columns in enumerate(self._columns):
+            own[columns, effect] = self._coefficients[columns]
+        return own
+
+    def contribution(self, effect: int, x: Floats) -> Floats:
+        """One column of `contributions`. It reads only that effect's variables."""
+        return self._centred(effect, x, self._coefficients)
 
     def std_errors(self, effect: int, x: Floats) -> Floats | None:
-        """Those of one effect's contributions. An absorbed category has none."""
-        model, covariance = self._model, self._model.estimate.covariance
-        if covariance is None or self._root is None or model.absorbed in self.variables[effect]:
+        """Those of `contribution`. An absorbed category has none."""
+        model, covariance, root = self._model, self._model.estimate.covariance, self._root
+        if covariance is None or root is None or model.absorbed in self.variables[effect]:
             return None
-        root, columns = np.zeros_like(self._root), self._columns[effect]
-        root[columns] = self._root[columns]
-        design, mean = self._design.without(model.absorbed), self._means[: len(root)] @ root
-        pieces = (design.combine(x[piece], root) - mean for piece in chunks(len(x), len(root)))
+        pieces = (self._centred(effect, x[piece], root) for piece in chunks(len(x), len(root)))
         lengths: Floats = np.concatenate([np.linalg.norm(piece, axis=1) for piece in pieces])
         return covariance.residual_std * lengths
+
+    def _centred(self, effect: int, x: Floats, coefficients: Floats) -> Floats:
+        """One effect's columns, less their means, times their rows of `coefficients`."""
+        variables, columns = set(self.variables[effect]), self._columns[effect]
+        terms = tuple(term for term in self._design.terms if set(term.variables) == variables)
+        own = coefficients[[0, *columns]]
+        own[0] = -self._means[columns] @ own[1:]
+        return Design(terms, self._design.encodings).combine(x, own)

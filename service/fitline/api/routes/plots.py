@@ -20,8 +20,11 @@ class PlotQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     feature: str | None = Field(
-        None, description="The feature that `fit` runs along; by default the most influential."
+        None,
+        description="The feature that `fit` runs along; by default the most influential. "
+        "`effects` shows only those of this feature, or the one of this name.",
     )
+    columns: int = Field(3, ge=1, le=4, description="The most panels in a row of `effects`.")
     theme: Theme = Field("light", description="The colours.")
 
 
@@ -33,15 +36,16 @@ class PlotQuery(BaseModel):
 async def plot_model(
     ref: str, plot: Plot, format: Format, query: Annotated[PlotQuery, Query()], call: Caller
 ) -> Response:
-    """Cost against iteration, predicted against actual, the fitted curve, or the residuals.
+    """The effects, the cost by iteration, predicted against actual, the fit, or the residuals.
 
     A logistic model has `calibration`, which its `predicted` shows too, and `roc`.
 
-    All but `cost` show the sample of rows that is kept with the model. With several features,
-    `fit` holds the others at their median or commonest level, and moves the points to match.
+    All but `effects` and `cost` need the sample of rows that is kept with the model. With several
+    features, `fit` holds the others at their median or commonest level, and moves the points to
+    match.
     """
     entry = await call.find_model(ref)
     async with call.job(call.services.plots) as job:
         fit = await job.run(call.services.registry.with_report, entry)
-        image = await job.run(render, fit, plot, format, query.feature, query.theme)
+        image = await job.run(render, fit, plot, format, query.feature, query.theme, query.columns)
     return bytes_reply(image, _MEDIA[format], headers=_INERT)

@@ -4,20 +4,30 @@ from typing import Literal
 
 from fitline.model.fit import Fit
 
-Plot = Literal["cost", "predicted", "fit", "residuals", "calibration", "roc"]
+Plot = Literal["effects", "cost", "predicted", "fit", "residuals", "calibration", "roc"]
 Format = Literal["png", "svg"]
 Theme = Literal["light", "dark"]
 
 
 def render(
-    fit: Fit, plot: Plot, format: Format, feature: str | None = None, theme: Theme = "light"
+    fit: Fit,
+    plot: Plot,
+    format: Format,
+    feature: str | None = None,
+    theme: Theme = "light",
+    columns: int = 3,
 ) -> bytes:
-    """`feature` is the one that the fit plot runs along; by default the most influential."""
-    from fitline.outputs.plots import classes, cost, rows
+    """`feature` is the one that the fit plot runs along; by default the most influential.
+
+    The plot of effects has only those of `feature`, and up to `columns` panels in a row.
+    """
+    from fitline.outputs.plots import classes, cost, effects, rows
     from fitline.outputs.plots.canvas import drawing
 
     with drawing(format, theme) as canvas:
         match plot:
+            case "effects":
+                effects.draw(canvas, fit, feature, columns)
             case "cost":
                 cost.draw(canvas, fit.report)
             case "predicted" if fit.model.positive is None:

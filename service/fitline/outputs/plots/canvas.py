@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fitline.outputs.plots import Format, Theme
@@ -96,7 +97,7 @@ class Canvas:
     def label_rows(self, labels: list[str]) -> None:
         """Names down the left side, in place of numbers."""
         self.axes.set_position((0.27, 0.16, 0.69, 0.66))
-        self.axes.set_yticks(range(len(labels)), labels, family=[MAIN, *self._fallbacks()])
+        self.axes.set_yticks(range(len(labels)), labels, family=self.families)
         self.axes.set_ylim(len(labels) - 0.5, -0.5)
         self.axes.grid(False, axis="y")
 
@@ -105,13 +106,43 @@ class Canvas:
 
     def label_curves(self, curves: Sequence[Artist], labels: list[str], title: str) -> None:
         """A legend inside the axes, wherever it hides least."""
-        font = {"family": [MAIN, *self._fallbacks()], "size": 9}
+        font = {"family": self.families, "size": 9}
         self.axes.legend(curves, labels, title=title, prop=font, title_fontproperties=font)
+
+    def start_sheet(self, width: float, height: float) -> None:
+        """Make room for several panels, in inches, in place of the one set of axes."""
+        self.axes.remove()
+        self._figure.set_size_inches(width, height)
+
+    def add_panel(self, left: float, top: float, width: float, height: float) -> Axes:
+        """New axes, placed in inches from the top left."""
+        across, down = self._figure.get_size_inches()
+        place = (left / across, 1 - (top + height) / down, width / across, height / down)
+        self.axes = self._figure.add_axes(place)
+        return self.axes
+
+    def write_at(self, left: float, top: float, text: str, **style: Any) -> None:
+        across, down = self._figure.get_size_inches()
+        self._write(left / across, 1 - top / down, text, **style)
+
+    def write_key(
+        self, left: float, top: float, width: float, key: list[tuple[str, str]], size: float
+    ) -> None:
+        """Labels, each after a dot of its colour, in rows of that width."""
+        at = left
+        for label, colour in key:
+            room = 0.13 + 0.0085 * size * sum(map(_room_for, label))
+            if at + room > left + width:
+                at, top = left, top + 0.15
+            self.write_at(at, top, "●", size=size, color=colour)
+            self.write_at(at + 0.13, top, label, size=size, color=self.colours.faint)
+            at += room + 0.12
 
     def save(self) -> bytes:
         if self._stood_in:
             note = "The server has no font for some of the names. The SVG shows them."
-            self._write(0.025, 0.017, note, size=7, color=self.colours.faint)
+            bottom = self._figure.get_figheight() - 0.065
+            self.write_at(0.14, bottom, note, size=7, color=self.colours.faint)
         file = io.BytesIO()
         if self._format == "png":
             self._figure.savefig(file, format="png", pil_kwargs={"compress_level": 1})
@@ -120,19 +151,24 @@ class Canvas:
         return file.getvalue()
 
     def _write(self, x: float, y: float, text: str, **style: Any) -> None:
-        self._figure.text(x, y, text, va="center", family=[MAIN, *self._fallbacks()], **style)
+        self._figure.text(x, y, text, va="center", family=self.families, **style)
 
-    def _fallbacks(self) -> list[str]:
-        return [*self._families, "sans-serif"]
+    @property
+    def families(self) -> list[str]:
+        """The fonts for the names so far."""
+        return [MAIN, *self._families, "sans-serif"]
 
 
 def _fitting(text: str, width: float) -> int:
     """How many of the first characters fit in the room of `width` small letters."""
-    sizes = (
-        2 if unicodedata.east_asian_width(each) in "WF" else 1.3 if each.isupper() else 1
-        for each in text[: int(width)]
-    )
-    return sum(end <= width for end in accumulate(sizes))
+    return sum(end <= width for end in accumulate(map(_room_for, text[: int(width)])))
+
+
+def _room_for(character: str) -> float:
+    """In small letters."""
+    if unicodedata.east_asian_width(character) in "WF":
+        return 2
+    return 1.3 if character.isupper() else 1
 
 
 @contextmanager

@@ -37,7 +37,7 @@ class Points:
                 "keep_sample=false, or imported. Fit it again with keep_sample=true, or ask for "
                 "the cost plot.",
             )
-        x = _variables(model, sample.x, sample.levels)
+        x = recoded_variables(model, sample.x, sample.levels)
         predicted = model.predict(x)
         kept = np.isfinite(sample.y - predicted)
         if not kept.any():
@@ -106,7 +106,7 @@ class Points:
         rows = np.tile(self._typical, (len(given), 1))
         rows[:, list(values)] = given
         levels = {at: each.levels for at, each in self.model.design.categories.items()}
-        return _variables(self.model, rows, levels)
+        return recoded_variables(self.model, rows, levels)
 
     @cached_property
     def _typical(self) -> Floats:
@@ -123,7 +123,7 @@ class Points:
         return row
 
 
-def _variables(model: Model, features: Floats, levels: dict[int, tuple[str, ...]]) -> Floats:
+def recoded_variables(model: Model, features: Floats, levels: dict[int, tuple[str, ...]]) -> Floats:
     variables = with_computed(Features(features, levels), model.schema.variables)
     return model.design.recode(variables.x, variables.levels)
 

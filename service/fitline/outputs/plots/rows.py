@@ -1,12 +1,8 @@
 """The plots that show rows: predicted against actual, residuals, and the fitted curve."""
 
-from datetime import UTC
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib import dates
-from matplotlib.axis import Axis
-from matplotlib.ticker import MaxNLocator
 
 from fitline.arrays import Flags, Floats, Ints
 from fitline.model.fit import Fit
@@ -15,10 +11,10 @@ from fitline.model.model import Model
 from fitline.model.report import Metrics
 from fitline.outputs.plots.canvas import Canvas
 from fitline.outputs.plots.points import Points, commonest_levels, find_feature
+from fitline.outputs.plots.ticks import graduate
 from fitline.tables.cells.columns import Column
 
 _MOST_LEVELS = 15
-_CALENDAR = (-700_000, 2_900_000)  # Days since 1970, inside the years 1 to 9999 that dates have.
 
 
 class ScoredRows(NamedTuple):
@@ -48,7 +44,7 @@ def draw_predicted(canvas: Canvas, fit: Fit) -> None:
     ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
     axes.plot(ends, ends, "--", color=canvas.colours.ink, lw=1.2, label="perfect")
     for axis in (axes.xaxis, axes.yaxis):
-        _graduate(axis, target)
+        graduate(axis, target)
     scores = {"R²": metrics["r2"], "RMSE": metrics["rmse"]}
     if "d2" in metrics:
         scores = {"D²": metrics["d2"], "deviance": metrics["deviance"]}
@@ -68,7 +64,7 @@ def draw_residuals(canvas: Canvas, fit: Fit) -> None:
     axes.axhline(0, color=canvas.colours.ink, lw=1.2, ls="--")
     reach = 1.1 * float(abs(points.residuals).max()) or 1
     axes.set_ylim(-reach, reach)
-    _graduate(axes.xaxis, target)
+    graduate(axes.xaxis, target)
     name, scale = (
         _label(canvas, target, "target"),
         {"date": "days", "time": "hours"}.get(target.kind),
@@ -120,8 +116,8 @@ def _draw_curve(canvas: Canvas, points: Points, at: int) -> int:
     _scatter(canvas, values, points.adjusted(at), points.held_out)
     grid = _grid(np.append(values, [model.low[at], model.high[at]]))
     axes.plot(grid, points.along({at: grid}), color=canvas.colours.ink, lw=1.8, label="model")
-    _graduate(axes.xaxis, model.schema.features[at])
-    _graduate(axes.yaxis, model.schema.target)
+    graduate(axes.xaxis, model.schema.features[at])
+    graduate(axes.yaxis, model.schema.target)
     return int(np.isfinite(values).sum())
 
 
@@ -141,8 +137,8 @@ def _draw_curves(canvas: Canvas, points: Points, at: int, category: int) -> int:
     title = _feature_label(canvas, model, category)
     title += _share_of_levels(model, category, len(colours))
     canvas.label_curves(curves, _level_labels(canvas, model, category, codes), title)
-    _graduate(axes.xaxis, model.schema.features[at])
-    _graduate(axes.yaxis, model.schema.target)
+    graduate(axes.xaxis, model.schema.features[at])
+    graduate(axes.yaxis, model.schema.target)
     return drawn
 
 
@@ -162,7 +158,7 @@ def _draw_levels(canvas: Canvas, points: Points, at: int) -> int:
     fitted = points.along({at: codes.astype(float)})
     axes.vlines(fitted, middles - 0.36, middles + 0.36, canvas.colours.ink, lw=2, label="model")
     canvas.label_rows(_level_labels(canvas, model, at, codes))
-    _graduate(axes.xaxis, model.schema.target)
+    graduate(axes.xaxis, model.schema.target)
     return len(strips)
 
 
@@ -174,26 +170,6 @@ def _scatter(canvas: Canvas, x: Floats, y: Floats, held_out: Flags) -> None:
     ):
         if rows.any():
             canvas.axes.plot(x[rows], y[rows], marker, c=colour, ms=size, alpha=alpha, label=label)
-
-
-def _graduate(axis: Axis, column: Column) -> None:
-    """Ticks in the column's own terms."""
-    low, high = axis.get_view_interval()
-    if column.kind == "date" and _CALENDAR[0] < low and high < _CALENDAR[1]:
-        locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(dates.ConciseDateFormatter(locator, UTC))  # type: ignore[no-untyped-call]
-    elif column.kind == "time" and 1 / 600 < high - low < 1000:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 6, 10]))
-        axis.set_major_formatter(lambda hours, _: _clock(hours))
-    else:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-
-
-def _clock(hours: float) -> str:
-    minutes, seconds = divmod(round(abs(hours) * 3600), 60)
-    text = f"{'−' if hours < 0 else ''}{minutes // 60}:{minutes % 60:02}"
-    return f"{text}:{seconds:02}" if seconds else text
 
 
 def _label(canvas: Canvas, column: Column, stand_in: str) -> str:
