@@ -1,8 +1,13 @@
+import re
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+
+from fitline.outputs.text import listing_text
 
 PLAIN = {"Accept": "text/plain"}
 RANDOM = np.random.default_rng(0)
@@ -110,3 +115,44 @@ def test_the_levels_of_a_large_category_are_counted(server):
     assert [row.split()[0] for row in table(text)[1:-1]] == ["(intercept)", "x"]
     assert "shop, which has 1,500 levels" in text
     assert len(text) < 2000
+
+
+def shapes(text):
+    rows = (re.split(" {2,}", row) for row in text.split("\n\n")[3].splitlines()[1:])
+    return {name: shape for name, shape, _ in rows}
+
+
+def test_a_smooth_effect_has_one_line(server):
+    grid = product(range(11), range(5), ["a, b", "c", "d"], [0, 1])
+    frame = pd.DataFrame(grid, columns=["x", "in:out", "zone", "z"])
+    frame["y"] = 2 * frame.x - (frame["in:out"] - 3) ** 2 + frame.z
+    frame["y"] += frame.zone.map({"a, b": 0, "c": 7, "d": 1})
+    text = formula_summary(server, frame, "y ~ s(x) + s(`in:out`) + s(zone) + s(x):zone + z")
+    assert [row.split()[0] for row in table(text)] == ["term", "(intercept)", "z"]
+    assert shapes(text) == {
+        "x": "rises by 20 from 0 to 10",
+        "in:out": "9 higher at 3 than at 0",
+        "zone": "3 levels; 7 higher for c than for a, b",
+        "x:zone": "a curve for each of 3 levels",
+        "z": "as in the terms above",
+    }
+
+
+def test_a_curve_in_time_has_dates(server):
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=201), "y": -np.arange(201)})
+    assert shapes(formula_summary(server, frame, "y ~ s(day)")) == {
+        "day": "falls by 200 from 2024-01-01 to 2024-07-19"
+    }
+
+
+def test_a_column_named_like_a_height_keeps_its_row(server):
+    assert table(summary(server, feature_names=["s(a=1)", "b", "c"]))[2].startswith("s(a=1)")
+
+
+def test_aliases_follow_the_name(server):
+    server.fit(X=[1, 2], y=[3, 5], name="aliased")
+    server.http.put("/models/aliased/aliases/live", json={"version": 1}).raise_for_status()
+    title = server.http.get("/models/aliased", headers=PLAIN).text.splitlines()[0]
+    assert title.endswith(", also @live")
+    listed = server.http.get("/models?name=aliased").json()["models"]
+    assert "  aliased@1 @live  " in listing_text(listed)

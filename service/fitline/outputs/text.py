@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from fitline.outputs.shapes import Shapes
+
 # Controls, invisible formatting such as a change of direction, line breaks, and half characters.
 _UNSAFE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _WIDEST = 60  # A longer cell juts out, so that it does not pad every other row.
@@ -65,16 +67,23 @@ def _label(model: Mapping[str, Any]) -> str | None:
     return f"{model['name']}@{model['version']}" if model["name"] else None
 
 
+def _aliases(model: Mapping[str, Any]) -> str:
+    return " ".join(f"@{alias}" for alias in model.get("aliases", ()))
+
+
 def summary_text(reply: Mapping[str, Any]) -> str:
     """Write the reply of /fit for a person."""
     label = _label(reply)
     title = f"Model {label} ({reply['model_id']})" if label else f"Model {reply['model_id']}"
+    if reply.get("aliases"):
+        title += f", also {_aliases(reply)}"
+    shapes = Shapes(reply)
     warnings = (f"Warning ({each['code']}): {each['message']}" for each in reply["warnings"])
     sections = (
         printable(title),
         printable(reply["equation"]),
-        _coefficients(reply),
-        _joint_tests(reply),
+        _coefficients(reply, shapes),
+        _smooth_effects(reply, shapes) if shapes.heights else _joint_tests(reply),
         _metrics(reply["metrics"]),
         "\n".join(map(printable, _remarks(reply))),
         "\n".join(map(printable, warnings)),
@@ -82,9 +91,15 @@ def summary_text(reply: Mapping[str, Any]) -> str:
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def _coefficients(reply: Mapping[str, Any]) -> str:
-    large = [column for column in reply["columns"] if len(column["levels"] or ()) > _MOST_LEVELS]
+def _coefficients(reply: Mapping[str, Any], shapes: Shapes) -> str:
+    large = [
+        column
+        for column in reply["columns"]
+        if len(column["levels"] or ()) > _MOST_LEVELS
+        and f"{column['name']}={column['levels'][-1]}" in reply["terms"]
+    ]
     unlisted = {f"{column['name']}={level}" for column in large for level in column["levels"]}
+    unlisted.update(shapes.heights)
     listed = [at for at, term in enumerate(reply["terms"]) if term not in unlisted]
     header = ["term", "coefficient"]
     rows = [["(intercept)", reply["intercept"]]]
@@ -112,6 +127,15 @@ def _joint_tests(reply: Mapping[str, Any]) -> str:
         return ""
     rows = [(each["name"], each["importance"], each["p_value"]) for each in effects]
     return _aligned([("effect", "importance", "joint p"), *rows])
+
+
+def _smooth_effects(reply: Mapping[str, Any], shapes: Shapes) -> str:
+    """A line for each effect, in place of the heights. Such a model has no tests."""
+    rows = [
+        (each["name"], shapes.of(each["name"]) or "as in the terms above", each["importance"])
+        for each in reply["effects"]
+    ]
+    return _aligned([("effect", "shape", "importance"), *rows], word_columns=2)
 
 
 def _metrics(metrics: Mapping[str, Any]) -> str:
@@ -180,11 +204,11 @@ def _kind_of_errors(reply: Mapping[str, Any]) -> str:
 
 
 def listing_text(models: Iterable[Mapping[str, Any]]) -> str:
-    """Write the entries of GET /models, one a line."""
+    """Write the entries of GET /models, one a line. A version's aliases follow its name."""
     rows = [
         (
             model["model_id"],
-            _label(model),
+            f"{_label(model)} {_aliases(model)}".rstrip() if model["name"] else None,
             model["created_at"][:16].replace("T", " "),
             model["target"],
             len(model["features"]),
