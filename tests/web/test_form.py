@@ -83,11 +83,10 @@ def test_unticking_a_column_takes_away_that_column_alone(page):
     assert ticked(page) == ["weight", "year", "id"]
 
 
-def test_ticking_a_column_back_does_not_force_it_in(page):
+def test_ticking_a_column_back_forces_no_other_in(page):
     choose_cars(page)
-    tick(page, "car").uncheck()
-    tick(page, "car").check()
-    fit(page)
+    tick(page, "year").uncheck()
+    tick(page, "year").check()
     fit(page)
     expect_terms(page, "weight", "year")
 

@@ -184,7 +184,7 @@ def test_an_error_appears_beside_its_option(page, option, value, text):
 def test_errors_about_the_file_and_its_columns(page):
     send(page, b"")
     expect(page.locator("#file-field").get_by_role("alert")).to_be_visible()
-    choose(page, TABLE)
+    choose(page, TABLE + "1,1,北,20\n")
     page.get_by_label("target", exact=True).select_option("城区")
     press(page, "Fit")
     expect(error_beside(page, "target")).to_contain_text("城区")

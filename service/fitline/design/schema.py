@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -210,11 +211,12 @@ def table_schema(
     names, found = tuple(name for name, _ in surveys), list(surveys.values())
     head = head if len(names) == len(head.names) else head.with_columns(names)
     if options.target is None:
+        unused = [] if options.features else _left_out_by_default(head, found, read_options)
         raise Refusal(
             "missing_target",
             f"Name the column to predict, as in target={names[-1][:60]}. "
             f"The columns are {listing(names)}.",
-            {"columns": names},
+            {"columns": names, "left_out": unused},
         )
     declared = set(head.find(options.categorical))
     roles = head.find(
@@ -236,12 +238,7 @@ def table_schema(
             "invalid_option",
             f"The target {quote(labels[0].name)} is in `features` too. Take it out.",
         )
-    columns = {
-        at: Column(names[at], "category", declared=True, order=head.level_orders.get(names[at], ()))
-        if at in declared or names[at] in head.categorical
-        else infer_feature(names[at], found[at], read_options, head.decimal)
-        for at in positions
-    }
+    columns = {at: _feature(head, at, found[at], read_options, at in declared) for at in positions}
     left_out = {} if options.features else _reasons_to_leave_out(columns, head, found)
     notices = _left_out_notices(left_out, names)
     used = {at: column for at, column in columns.items() if at not in left_out}
@@ -252,6 +249,26 @@ def table_schema(
         )
     weight = labels[1] if len(labels) > 1 else None
     return _schema(list(used.values()), labels[0], weight, read_options), notices
+
+
+def _left_out_by_default(head: Table, found: list[Survey], read_options: ReadOptions) -> list[str]:
+    """The columns that a fit would leave out, were another one its target."""
+    columns = {}
+    for at in range(len(head.names)):
+        with suppress(Refusal):  # Only a fit that uses the column needs to say what is wrong.
+            columns[at] = _feature(head, at, found[at], read_options, is_declared=False)
+    reasons = _reasons_to_leave_out(columns, head, found)
+    has_one_feature = len(head.names) <= 2
+    return [head.names[at] for at, why in reasons.items() if why != _INDEX or not has_one_feature]
+
+
+def _feature(
+    head: Table, at: int, found: Survey, read_options: ReadOptions, is_declared: bool
+) -> Column:
+    name = head.names[at]
+    if is_declared or name in head.categorical:
+        return Column(name, "category", declared=True, order=head.level_orders.get(name, ()))
+    return infer_feature(name, found, read_options, head.decimal)
 
 
 def _not_numeric(head: Table, at: int) -> Misread:

@@ -6,6 +6,7 @@ import { showCurl } from "./curl.js";
 import { $, button, download, element, figure, fileSize, hint } from "./dom.js";
 import { foldedGroup, optionField, queryParameters } from "./fields.js";
 import { takeFiles } from "./files.js";
+import { intervalOf, withAnyInterval } from "./intervals.js";
 import { clearComplaints, complain } from "./problems.js";
 import { queryOf, READING } from "./state.js";
 import { Uploader } from "./uploader.js";
@@ -19,6 +20,7 @@ const WARNINGS = {
   undefined_value: "No prediction for ROWS where the formula has no value.",
   overflow: "No prediction for ROWS with a value too large to compute with.",
   filled_value: "The prediction is less sure for ROWS where a missing value was filled in.",
+  averaged_category: "The prediction is less sure for ROWS with a level that counts as average.",
   extrapolation: "The prediction is less sure for ROWS outside the training range.",
 };
 
@@ -58,8 +60,8 @@ function takeFile(file) {
 }
 
 function query() {
-  const { model_id, inference } = state.model;
-  return { model_id, interval: inference?.confidence, ...queryOf(state.reading) };
+  const { model } = state;
+  return { model_id: model.model_id, interval: intervalOf(model), ...queryOf(state.reading) };
 }
 
 async function predict() {
@@ -67,8 +69,9 @@ async function predict() {
   clearComplaints($("batch-form"));
   try {
     await uploader.run("Predicting", async (upload) => {
-      const options = { query: query(), body: state.file, accept: "text/csv", ...upload };
-      const request = await exchange("POST", "predict", options);
+      const options = { body: state.file, accept: "text/csv", ...upload };
+      const send = () => exchange("POST", "predict", { query: query(), ...options });
+      const request = await withAnyInterval(state.model, send);
       state.result = {
         csv: new Blob([BYTE_ORDER_MARK, request.response], { type: "text/csv" }),
         warnings: warningsIn(request.getResponseHeader("Fitline-Warnings") ?? ""),
@@ -107,7 +110,7 @@ function neededColumns({ features }) {
 
 function downloadOffer(csv) {
   const name = `${state.file.name.replace(/\.\w+(\.gz)?$/, "")}-predictions.csv`;
-  const confidence = state.model.inference?.confidence;
+  const confidence = intervalOf(state.model);
   const interval = confidence ? ` and its ${figure(100 * confidence)}% interval` : "";
   return [
     button("Download CSV", () => download(csv, name), { className: "primary" }),

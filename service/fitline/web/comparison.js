@@ -2,6 +2,7 @@
 
 import { call, latest } from "./api.js";
 import { $, element, figure } from "./dom.js";
+import { isHeight } from "./models.js";
 import { complain } from "./problems.js";
 import { showTable } from "./tables.js";
 
@@ -41,7 +42,9 @@ function showPair(models) {
   }
 }
 
-function coefficientsByTerm({ intercept, terms, coefficients }) {
-  const slopes = terms.map((term, at) => [term, coefficients[at]]);
-  return new Map([["(intercept)", intercept], ...slopes]);
+/** Heights are left out: two versions seldom have the same knots. */
+function coefficientsByTerm(model) {
+  const slopes = model.terms.map((term, at) => [term, model.coefficients[at]]);
+  const plain = slopes.filter(([term]) => !isHeight(term, model));
+  return new Map([["(intercept)", model.intercept], ...plain]);
 }

@@ -28,6 +28,7 @@ export function startFitting(spec, onNewModel) {
   $("examples").append(...EXAMPLES.map((each) => button(each.title, () => tryExample(each))));
   $("options").oninput = ({ target }) => {
     if (target.type === "checkbox") form.setTick(state, target.name, target.value, target.checked);
+    else if (target.type === "radio") form.setShape(state, target.value);
     else form.setOption(state, target.name, target.value);
     draw();
   };
@@ -49,8 +50,10 @@ export function resumeFitting() {
   refreshColumns();
 }
 
-export function editFormula(formula) {
+export function editFormula({ formula, training: { options } }) {
   form.setOption(state, "formula", formula);
+  // The search keeps the rows that have gaps, and so must the formula that it found.
+  if (options.formula === "auto") form.setOption(state, "missing", options.missing);
   draw();
   $("option-formula").focus();
 }
@@ -103,7 +106,7 @@ async function readFile(upload) {
     ? await call("POST", "models", { body: file, ...upload })
     : await askForColumns(file, { query, ...upload });
   const isTable = !reply.model_id;
-  form.setColumns(state, isTable ? reply.columns : [], query);
+  form.setColumns(state, isTable ? reply.columns : [], reply.left_out ?? [], query);
   if (isExport) state.importedAs = titleOf(reply);
   draw();
   if (!isTable) onModel(reply);
@@ -155,6 +158,6 @@ function blamedOption({ code, option, column }, query) {
   if (!column) return null;
   const role = form.ROLES.find((name) => query[name] === column);
   if (role) return role;
-  if (query.formula) return "formula";
+  if (query.formula && query.formula !== "auto") return "formula";
   return state.columns.length ? "features" : null;
 }

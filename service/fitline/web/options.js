@@ -7,12 +7,15 @@ import {
   offeredColumns,
   READING,
   ROLES,
+  shapeOf,
   textOf,
   tickedColumns,
 } from "./state.js";
 
 const FIRST = ["target", "features", "formula", "degree", "test_size", "name"];
+const SHAPES = { line: "Straight line", auto: "Find the shape" };
 const GROUPS = {
+  "Loss: yes or no, counts, outliers": ["loss", "positive"],
   "Validation and standard errors": [
     "order_by",
     "cluster",
@@ -58,6 +61,7 @@ export function buildOptions(spec) {
   const placed = [...FIRST, ...Object.values(GROUPS).flat()];
   const rest = [...fields.keys()].filter((name) => !placed.includes(name));
   $("options").append(grid(FIRST.map(fieldOf)));
+  fieldOf("formula").before(shapeSwitch());
   for (const [title, names] of Object.entries({ ...GROUPS, "More options": rest })) {
     const group = foldedGroup(title, names.map(fieldOf));
     const badge = element("span", { className: "badge" });
@@ -82,6 +86,16 @@ function build(parameter) {
   );
 }
 
+/** Two ways to fill in the formula, for those who would not write one. */
+function shapeSwitch() {
+  const choices = Object.entries(SHAPES).map(([value, title]) =>
+    element("label", {}, element("input", { type: "radio", name: "shape", value }), title),
+  );
+  const group = element("div", { className: "switch wide", ariaLabel: "Shape" }, ...choices);
+  group.setAttribute("role", "radiogroup");
+  return group;
+}
+
 /** It grows to show a long formula, but Enter fits, as in any other field. */
 function formulaBox(id) {
   const placeholder = "y ~ a + log(b) + c*d";
@@ -100,6 +114,9 @@ export function drawOptions(state) {
   for (const name of fields.keys()) {
     if (TICKED.includes(name)) drawTicks(state, name);
     else drawText(state, name);
+  }
+  for (const choice of $("options").querySelectorAll("[name=shape]")) {
+    choice.checked = choice.value === shapeOf(state);
   }
   for (const { names, badge } of groups) {
     const count = names.filter((name) => isSet(state, name)).length;

@@ -25,7 +25,7 @@ function show(model) {
   showPlots(model);
   showPredictor(model);
   showBatch(model);
-  $("edit-formula").onclick = () => editFormula(model.formula);
+  $("edit-formula").onclick = () => editFormula(model);
   $("model-title").focus();
 }
 

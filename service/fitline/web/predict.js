@@ -3,6 +3,8 @@
 import { call, latest } from "./api.js";
 import { showCurl } from "./curl.js";
 import { $, element, field, figure, hint } from "./dom.js";
+import { showExplanation } from "./explanation.js";
+import { intervalOf, withAnyInterval } from "./intervals.js";
 import { hasManyLevels } from "./models.js";
 import { clearComplaints, complain } from "./problems.js";
 
@@ -26,14 +28,21 @@ export function showPredictor(model) {
       data: [
         Object.fromEntries(model.columns.map((column, at) => [column.name, cell(column, at)])),
       ],
-      interval: model.inference?.confidence,
+      interval: intervalOf(model),
+      explain: true,
     });
+  const showRequest = () => showCurl($("predict-curl"), "predict", {}, "-d", request());
+  const predict = () => {
+    showRequest();
+    return call("POST", "predict", { body: request(), signal: nextPrediction() });
+  };
   $("inputs").replaceChildren(...fields.values());
   form.oninput = () => {
     nextPrediction();
     clearComplaints(form);
     $("prediction").replaceChildren();
-    showCurl($("predict-curl"), "predict", {}, "-d", request());
+    $("explanation").replaceChildren();
+    showRequest();
   };
   form.oninput();
   form.onsubmit = async (event) => {
@@ -41,7 +50,7 @@ export function showPredictor(model) {
     clearComplaints(form);
     const place = (column) => fields.get(column) ?? $("predict-field");
     try {
-      const reply = await call("POST", "predict", { body: request(), signal: nextPrediction() });
+      const reply = await withAnyInterval(model, predict);
       showPrediction(model, reply);
       const severity = reply.predictions[0] === null ? "error" : "warning";
       for (const { message, columns } of reply.warnings) {
@@ -103,11 +112,14 @@ function cell({ kind }, at) {
 /** A target of dates is answered in text. */
 const answer = (value) => (typeof value === "string" ? value : figure(value, 6));
 
-function showPrediction({ target, inference }, { predictions: [value], lower, upper }) {
+function showPrediction(model, reply) {
+  const { target, positive } = model;
+  const [value] = reply.predictions;
   if (value === null) return $("prediction").replaceChildren("No prediction");
-  $("prediction").replaceChildren(element("strong", {}, `${target} = ${answer(value)}`));
-  if (!lower) return;
-  const range = `${answer(lower[0])} to ${answer(upper[0])}`;
-  const note = `${figure(100 * inference.confidence)}% interval: ${range}`;
-  $("prediction").append(hint(note));
+  const predicted = positive === null ? target : `P(${target} is ${positive})`;
+  $("prediction").replaceChildren(element("strong", {}, `${predicted} = ${answer(value)}`));
+  showExplanation(model, reply);
+  if (!reply.lower) return;
+  const range = `${answer(reply.lower[0])} to ${answer(reply.upper[0])}`;
+  $("prediction").append(hint(`${figure(100 * intervalOf(model))}% interval: ${range}`));
 }

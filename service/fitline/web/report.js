@@ -2,11 +2,12 @@
 
 import { fetchFile, modelPath } from "./api.js";
 import { $, button, download, element, figure, showFirst } from "./dom.js";
-import { hasManyLevels, PARTS, titleOf } from "./models.js";
+import { hasManyLevels, isHeight, METRICS, metricsFor, PARTS, scaleOf, titleOf } from "./models.js";
 import { clearComplaints, complain } from "./problems.js";
-import { showTable } from "./tables.js";
+import { showTable, withBar } from "./tables.js";
 
 const TERMS_AT_FIRST = 20;
+const EFFECTS_AT_FIRST = 12;
 
 export function showReport(model) {
   const { converged, iterations, optimizer } = model.training;
@@ -35,16 +36,21 @@ function showEquation({ equation, equation_note }) {
   $("equation").replaceChildren(place);
   const draw = (term) => element("span", { className: "term" }, term);
   showFirst(TERMS_AT_FIRST, terms, { place, foot: $("equation"), draw, noun: "terms" });
-  $("equation-note").textContent = equation_note ?? "";
+  // The server's note tells a program's author where the heights are.
+  $("equation-note").textContent = (equation_note ?? "").replace(
+    /`terms`.*? draws/,
+    "“Effects” draws",
+  );
 }
 
 function showMetrics(model) {
+  const keys = metricsFor(model);
   const rows = Object.entries(PARTS).flatMap(([part, title]) => {
     const scores = model.metrics[part];
     if (!scores) return [];
-    return [[title, ...["rows", "r2", "rmse", "mae", "mse"].map((key) => figure(scores[key]))]];
+    return [[title, ...["rows", ...keys].map((key) => figure(scores[key]))]];
   });
-  showTable($("metrics"), ["Scored on", "Rows", "R²", "RMSE", "MAE", "MSE"], rows);
+  showTable($("metrics"), ["Scored on", "Rows", ...keys.map((key) => METRICS[key])], rows);
 }
 
 function metricsNote({ metrics, training: { options } }) {
@@ -57,10 +63,12 @@ function metricsNote({ metrics, training: { options } }) {
 }
 
 function coefficientsNote(model) {
-  const transform = model.formula.match(/^(log|log1p|sqrt)\(/)?.[1];
+  const scale = scaleOf(model);
+  const heights = model.terms.filter((term) => isHeight(term, model)).length;
   const sentences = [
     model.inference && `Standard errors are ${kindOfErrors(model)}.`,
-    transform && `Coefficients are on the ${transform} scale; predictions and metrics are not.`,
+    heights && `The ${figure(heights)} heights of the smooth terms are drawn under “Effects”.`,
+    scale && `The terms add up to ${scale}; predictions and metrics are not on that scale.`,
     ...Object.entries(model.references).map(
       ([name, level]) => `The reference level of ${name} is '${level}'.`,
     ),
@@ -73,31 +81,30 @@ function coefficientsNote(model) {
   return sentences.filter(Boolean).join(" ");
 }
 
-function kindOfErrors({ inference: { std_errors, clusters }, training }) {
+function kindOfErrors({ inference: { std_errors, clusters }, loss, training }) {
   if (clusters) return `clustered by ${training.options.cluster}, in ${figure(clusters)} clusters`;
-  return std_errors === "robust" ? "robust (HC3)" : "classical";
+  if (std_errors !== "robust") return "classical";
+  return loss === "squared" ? "robust (HC3)" : "robust (HC0)";
 }
 
 /** The reply has the most important first. A model that 0.1.0 fitted has none. */
 function showEffects({ effects }) {
-  $("effects-card").hidden = !effects?.length;
+  $("importances").hidden = !effects?.length;
   if (!effects?.length) return;
   const largest = effects[0].importance || 1;
+  const isTested = effects.some(({ p_value }) => p_value !== null);
   const rows = effects.map(({ name, importance, p_value }) => [
     name,
     withBar(figure(importance), importance / largest),
-    figure(p_value, 2),
+    ...(isTested ? [figure(p_value, 2)] : []),
   ]);
-  showTable($("effects"), ["Effect", "Importance", "Joint p"], rows, { noun: "effects" });
+  const headings = ["Effect", "Importance", ...(isTested ? ["Joint p"] : [])];
+  showTable($("effects"), headings, rows, { noun: "effects", atFirst: EFFECTS_AT_FIRST });
+  $("joint-note").hidden = !isTested;
 }
 
-function withBar(text, share) {
-  const bar = element("span", { className: "bar" });
-  bar.style.setProperty("--share", share);
-  return element("span", { className: "with-bar" }, bar, text);
-}
-
-function showCoefficients({ terms, coefficients, intercept, inference, training, columns }) {
+function showCoefficients(model) {
+  const { terms, coefficients, intercept, inference, training, columns } = model;
   const row = (name, value, estimate) => {
     if (!inference) return [name, figure(value, 6)];
     const { std_error, t, p_value, lower, upper } = estimate;
@@ -110,12 +117,15 @@ function showCoefficients({ terms, coefficients, intercept, inference, training,
       .flatMap(({ name, levels }) => levels.map((level) => `${name}=${level}`)),
   );
   const rows = terms.flatMap((term, at) =>
-    unlisted.has(term) ? [] : [row(term, coefficients[at], inference?.coefficients[at])],
+    unlisted.has(term) || isHeight(term, model)
+      ? []
+      : [row(term, coefficients[at], inference?.coefficients[at])],
   );
   if (training.options.fit_intercept)
     rows.unshift(row("(intercept)", intercept, inference?.intercept));
+  const statistic = model.loss === "squared" ? "t" : "z";
   const more = inference
-    ? ["Std. error", "t", "p", `${figure(100 * inference.confidence)}% interval`]
+    ? ["Std. error", statistic, "p", `${figure(100 * inference.confidence)}% interval`]
     : [];
   showTable($("coefficients"), ["Term", "Coefficient", ...more], rows, { noun: "terms" });
 }

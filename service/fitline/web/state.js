@@ -13,7 +13,8 @@ export const READING = [
   "level_case",
 ];
 export const ROLES = ["target", "weight_column", "order_by", "cluster"];
-const SAID_BY_FORMULA = ["target", "features", "exclude", "degree", "interactions"];
+const SAID_BY_SEARCH = ["degree", "interactions"];
+const SAID_BY_FORMULA = ["target", "features", "exclude", ...SAID_BY_SEARCH];
 
 /**
  * A choice about a column is kept by the column's name, even while the file at hand lacks it.
@@ -34,7 +35,7 @@ export function newState() {
   };
 }
 
-/** What holds for one file alone: how to read it, and the columns that its fit left out. */
+/** What holds for one file alone: how to read it, and the columns that a fit leaves out. */
 const newFileNotes = () => ({ reading: {}, leftOut: [] });
 
 // Changes
@@ -59,18 +60,26 @@ export function setOption(state, name, text) {
   if (name === "cluster") state.ticks.delete(text);
 }
 
+/** `shape` is "line", or "auto" to have the server find it. */
+export function setShape(state, shape) {
+  state.typed.formula = shape === "auto" ? "auto" : "";
+  if (shape === "line") state.typed.degree = "";
+}
+
 export function setTick(state, name, column, ticked) {
   if (name === "features") state.ticks.set(column, ticked);
   else if (ticked) state.categorical.add(column);
   else state.categorical.delete(column);
 }
 
-export function setColumns(state, columns, reading) {
+/** `leftOut` are those that the server would leave out by itself, such as free text. */
+export function setColumns(state, columns, leftOut, reading) {
   // Another encoding or header gives the same columns other names.
   if (columns.length === state.columns.length && reading.sheet === state.readWith?.sheet) {
     renameColumns(state, columns);
   }
   Object.assign(state, { columns, readWith: reading });
+  state.ofFile.leftOut = leftOut;
 }
 
 function renameColumns(state, columns) {
@@ -80,10 +89,9 @@ function renameColumns(state, columns) {
   }
   state.ticks = new Map([...state.ticks].map(([column, ticked]) => [renamed(column), ticked]));
   state.categorical = new Set([...state.categorical].map(renamed));
-  state.ofFile.leftOut = state.ofFile.leftOut.map(renamed);
 }
 
-/** Learn from a fit which columns the server leaves out by itself, such as free text. */
+/** Correct what is left out from a fit, which has seen more than a large file's first lines. */
 export function noteLeftOut(state, query, model) {
   if (query.formula || query.features) return;
   const used = new Set([...model.features, query.target, query.weight_column, query.cluster]);
@@ -110,7 +118,15 @@ function columnFor({ typed, columns }, role) {
 }
 
 export function isReplacedByFormula(state, name) {
-  return SAID_BY_FORMULA.includes(name) && textOf(state, "formula").trim() !== "";
+  const formula = textOf(state, "formula").trim();
+  return formula !== "" && (formula === "auto" ? SAID_BY_SEARCH : SAID_BY_FORMULA).includes(name);
+}
+
+/** As in `setShape`; null if the user has written a formula or a degree. */
+export function shapeOf(state) {
+  const [formula, degree] = ["formula", "degree"].map((name) => textOf(state, name).trim());
+  if (formula) return formula === "auto" ? "auto" : null;
+  return ["", "1"].includes(degree) ? "line" : null;
 }
 
 /** The columns that `features` or `categorical` offers: all that have no other use. */
@@ -127,7 +143,10 @@ export function tickedColumns(state, name) {
   return offered.filter((column) => state.ticks.get(column) ?? !skipped.has(column));
 }
 
-const skippedByServer = (state) => new Set([...state.ofFile.leftOut, columnFor(state, "cluster")]);
+function skippedByServer(state) {
+  const leftOut = state.ofFile.leftOut.filter((column) => !state.categorical.has(column));
+  return new Set([...leftOut, columnFor(state, "cluster")]);
+}
 
 // What the form sends
 

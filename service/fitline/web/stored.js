@@ -2,7 +2,15 @@
 
 import { call, latest, modelPath } from "./api.js";
 import { $, button, element, figure, hint } from "./dom.js";
-import { aliasBadges, bestScores, createdAt, linkTo, titleOf } from "./models.js";
+import {
+  aliasBadges,
+  bestScores,
+  createdAt,
+  linkTo,
+  METRICS,
+  metricsFor,
+  titleOf,
+} from "./models.js";
 import { clearComplaints, complain } from "./problems.js";
 
 const nextListing = latest();
@@ -34,8 +42,8 @@ export function markOpenModel() {
 }
 
 function item(model) {
-  const { part, r2 } = bestScores(model);
-  const score = `R² ${figure(r2, 3)} (${part.toLowerCase()})`;
+  const [scores, [metric]] = [bestScores(model), metricsFor(model)];
+  const score = `${METRICS[metric]} ${figure(scores[metric], 3)} (${scores.part.toLowerCase()})`;
   const note = hint(`${model.target} · ${score} · ${createdAt(model)}`);
   const title = element("span", { className: "row" }, element("strong", {}, titleOf(model)));
   title.append(...aliasBadges(model.aliases));

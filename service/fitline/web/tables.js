@@ -23,3 +23,10 @@ function tableRow(headings, [name, ...contents]) {
   });
   return element("tr", {}, element("th", { scope: "row" }, name), ...cells);
 }
+
+/** A cell with a bar before its text. `share` is of the longest, and a negative one differs. */
+export function withBar(text, share) {
+  const bar = element("span", { className: share < 0 ? "bar negative" : "bar" });
+  bar.style.setProperty("--share", Math.abs(share));
+  return element("span", { className: "with-bar" }, bar, text);
+}

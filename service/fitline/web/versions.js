@@ -3,14 +3,13 @@
 import { call, latest } from "./api.js";
 import { offerComparison } from "./comparison.js";
 import { $, button, element, figure, hint } from "./dom.js";
-import { aliasBadges, bestScores, createdAt, linkTo } from "./models.js";
+import { aliasBadges, bestScores, createdAt, linkTo, METRICS, metricsFor } from "./models.js";
 import { clearComplaints, complain } from "./problems.js";
 import { showTable } from "./tables.js";
 
 const USUAL_ALIAS = "production";
 const AT_FIRST = 5;
 const MORE_AT_A_TIME = 20;
-const HEADINGS = ["Version", "Fitted", "Scored on", "Rows", "R²", "RMSE", "Alias"];
 const nextListing = latest();
 
 const state = {
@@ -88,10 +87,15 @@ function draw() {
   $("versions-title").textContent = `Versions of ${model.name}`;
   $("known-aliases").replaceChildren(...[...aliases.keys()].map((alias) => new Option(alias)));
   $("alias-status").replaceChildren(...(versions.length ? aliasStatus() : []));
-  showTable($("versions"), HEADINGS, versions.map(versionRow), { atFirst: Infinity });
+  const metrics = shownMetrics().map((key) => METRICS[key]);
+  const headings = ["Version", "Fitted", "Scored on", "Rows", ...metrics, "Alias"];
+  showTable($("versions"), headings, versions.map(versionRow), { atFirst: Infinity });
   $("older").hidden = !hasOlder;
   offerComparison(model, rivalVersion());
 }
+
+/** Those of the open version. One with another loss may lack them. */
+const shownMetrics = () => metricsFor(state.model).slice(0, 2);
 
 function aliasStatus() {
   const { model, alias, aliases, lastMove } = state;
@@ -112,8 +116,9 @@ function versionRow(listed) {
   const aliases = [...state.aliases.keys()].filter((each) => state.aliases.get(each) === version);
   const title = element("span", { className: "row" }, link, ...aliasBadges(aliases));
   if (listed.target !== state.model.target) title.append(hint(`predicts ${listed.target}`));
-  const { part, rows, r2, rmse } = bestScores(listed);
-  return [title, createdAt(listed), part, figure(rows), figure(r2), figure(rmse), mover(version)];
+  const scores = bestScores(listed);
+  const figures = ["rows", ...shownMetrics()].map((key) => figure(scores[key]));
+  return [title, createdAt(listed), scores.part, ...figures, mover(version)];
 }
 
 function mover(version) {
