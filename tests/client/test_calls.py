@@ -66,6 +66,7 @@ def test_a_reply_is_the_servers_json_with_attributes(server, client, houses):
         ("ListedModel", "Listed"),
         ("Predictions", "Predictions"),
         ("Evaluation", "Evaluation"),
+        ("Drift", "DriftReply"),
         ("MovedAlias", "MovedAlias"),
     ],
 )
@@ -82,7 +83,9 @@ def test_predict_evaluate_and_append(server, client, houses):
     assert client.predict(houses, HOUSES, interval=0.9) == server.predict(
         houses, rows, interval=0.9
     )
-    assert client.evaluate(houses, HOUSES).metrics == pytest.approx(houses.metrics["train"])
+    assert client.evaluate(houses, HOUSES).metrics == pytest.approx(
+        houses.metrics["train"] | {"bias": 0}, abs=1e-9
+    )
     grown = client.append(client.fit(X, Y), np.array([5, 6]), [17.5, 19.5])
     slope, intercept = np.polyfit([*X, 5, 6], [*Y, 17.5, 19.5], 1)
     assert [grown.intercept, *grown.coefficients] == pytest.approx([intercept, slope])

@@ -49,6 +49,22 @@ def test_an_export_imports(folder, server):
     assert_predicts_and_grows(server, name)
 
 
+def test_a_model_without_a_profile_says_so_even_after_an_append(folder, server):
+    name = f"profile-{folder.name}"
+    server.http.post(f"/models?name={name}", content=(folder / "sales.json").read_bytes())
+    assert server.http.post(f"/models/{name}/rows", json={"data": SALES[:1]}).status_code == 201
+    for version in (1, 2):
+        problem = server.refuse(f"/models/{name}@{version}/drift", status=409, data=SALES)
+        assert problem["code"] == "no_profile"
+
+
+def test_a_new_version_is_checked_against_a_stored_sample(folder, tmp_path):
+    rows = [sale(1 + at % 9, at % 6, "north", 10 + at) for at in range(40)]
+    in_cents = [row | {"price": 100 * row["price"]} for row in rows]
+    with Server(f"sqlite:///{shutil.copy(folder / 'models.db', tmp_path)}") as server:
+        assert "scale_changed" in codes(server.fit(data=in_cents, target="price", name="sales"))
+
+
 @pytest.fixture(scope="module")
 def released(folder):
     """The rows of the models that use every option, and their release's answers."""
@@ -77,6 +93,7 @@ def assert_answers_as_released(server, ref, rows, answers):
     assert codes(predicted) == codes(answers["predicted"])
     more = {"data": rows["appended"]}
     evaluated = server.http.post(f"/models/{ref}/evaluate", json=more).json()
+    del evaluated["metrics"]["bias"]
     assert evaluated["metrics"] == pytest.approx(answers["evaluated"]["metrics"], rel=1e-9)
     grown = server.http.post(f"/models/{ref}/rows", json=more).json()
     if "no-intercept-levels" in answers["reply"]["name"]:  # A refit gives every level a term.

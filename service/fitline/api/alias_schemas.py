@@ -1,9 +1,7 @@
-"""What the alias routes take and give, and the replies that list a model's aliases."""
+"""What the alias routes take and give."""
 
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
-
-from fitline.api import schemas
 
 
 class AliasBody(BaseModel):
@@ -29,16 +27,3 @@ class MovedAlias(AliasReply):
 
 class AliasList(TypedDict):
     aliases: list[AliasReply]
-
-
-class ModelReply(schemas.ModelReply):
-    aliases: list[str]
-
-
-class Listed(schemas.Listed):
-    aliases: list[str]
-
-
-class Page(TypedDict):
-    models: list[Listed]
-    next: str | None

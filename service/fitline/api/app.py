@@ -18,6 +18,7 @@ from fitline.api.gate import Gate
 from fitline.api.lanes import Lane
 from fitline.api.routes import (
     aliases,
+    evaluation,
     exports,
     fit,
     inference,
@@ -64,7 +65,18 @@ def framework() -> FastAPI:
         redirect_slashes=False,
         lifespan=_lifespan,
     )
-    for module in (fit, predict, models, aliases, plots, exports, inference, operations, pages):
+    for module in (
+        fit,
+        predict,
+        evaluation,
+        models,
+        aliases,
+        plots,
+        exports,
+        inference,
+        operations,
+        pages,
+    ):
         app.include_router(module.router)
     app.add_exception_handler(RequestValidationError, problems.handle_invalid_parameter)
     app.add_exception_handler(HTTPException, problems.handle_no_route)

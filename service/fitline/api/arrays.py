@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fitline.api.schemas import LabelledBody, RowsBody
+from fitline.api.schemas import DriftBody, LabelledBody, RowsBody
 from fitline.errors import Refusal
 from fitline.limits import Meter
 from fitline.tables.formats.header import no_rows
@@ -26,8 +26,10 @@ def array_table(body: RowsBody, meter: Meter) -> Table:
     table = Table(default_names(width), x, named=False, pointer="/X", flat=flat)
     if not width or not len(table):
         raise no_rows()
+    may_lack_y = isinstance(body, DriftBody) and body.y is None and body.sample_weight is None
+    labelled = body if isinstance(body, LabelledBody) and not may_lack_y else None
     if (names := body.feature_names) is not None:
-        if flat and len(names) == len(table) and not isinstance(body, LabelledBody):
+        if flat and len(names) == len(table) and labelled is None:
             table = table.as_row()
         if len(names) != len(table.names):
             raise Refusal(
@@ -36,12 +38,12 @@ def array_table(body: RowsBody, meter: Meter) -> Table:
                 "Give one name for each.",
             )
         table.names, table.named = tuple(map(tidy, names)), True
-    if isinstance(body, LabelledBody):
-        if body.y is None:
+    if labelled is not None:
+        if labelled.y is None:
             raise Refusal("missing_data", "`X` needs `y`: one target value for each row.")
-        table.labels["y"] = _vector("y", body.y, table)
-        if body.sample_weight is not None:
-            table.labels["sample_weight"] = _vector("sample_weight", body.sample_weight, table)
+        table.labels["y"] = _vector("y", labelled.y, table)
+        if labelled.sample_weight is not None:
+            table.labels["sample_weight"] = _vector("sample_weight", labelled.sample_weight, table)
     return table
 
 

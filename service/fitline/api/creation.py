@@ -10,6 +10,7 @@ from fitline.api.replies import model_reply
 from fitline.api.validation import Options
 from fitline.errors import Conflict, Refusal
 from fitline.model.fit import Fit
+from fitline.model.scales import with_scale_warning
 from fitline.registry.registry import Attempt, Entry
 from fitline.tables.streams import Stream
 
@@ -30,6 +31,11 @@ class Creation(Intake[Options]):
     async def earlier_reply(self) -> Response | None:
         """The reply to an earlier try of this request, if one stored a model."""
         return await self.job.run(self._replay) if self._key else None
+
+    def store_version(self, fit: Fit, name: str | None) -> Response:
+        """As `store`, with a warning if its units are not those of the name's last version."""
+        previous = self.registry.newest(self.call.tenant, name) if name else None
+        return self.store(with_scale_warning(fit, previous) if previous else fit, name)
 
     def store(self, fit: Fit, name: str | None, parent: str | None = None) -> Response:
         """Store the model and reply with it, in a step. `parent` is as in `Registry.add`."""

@@ -10,16 +10,33 @@ from fastapi import FastAPI
 from pydantic import BaseModel, TypeAdapter
 
 from fitline.api.access import is_public
-from fitline.api.alias_schemas import AliasBody, ModelReply
+from fitline.api.alias_schemas import AliasBody
 from fitline.api.problems import PROBLEM
 from fitline.api.replies import BINARY, JSON, TEXT
-from fitline.api.schemas import FitBody, MoreRowsBody, PredictBody, Problem
+from fitline.api.schemas import (
+    DriftBody,
+    EvaluateBody,
+    FitBody,
+    ModelReply,
+    MoreRowsBody,
+    PredictBody,
+    Problem,
+)
 from fitline.api.tensors import InferenceRequest
 
 Schema = dict[str, Any]
 Responses = dict[int | str, dict[str, Any]]
 
-_COMPONENTS = (FitBody, MoreRowsBody, PredictBody, AliasBody, InferenceRequest, Problem)
+_COMPONENTS = (
+    FitBody,
+    MoreRowsBody,
+    EvaluateBody,
+    DriftBody,
+    PredictBody,
+    AliasBody,
+    InferenceRequest,
+    Problem,
+)
 _REFERENCE = "#/components/schemas/{model}"
 FILE = {"type": "string", "format": "binary"}
 _FORM = {"type": "object", "properties": {"file": FILE}, "required": ["file"]}

@@ -1,7 +1,7 @@
-"""The options of a fit and of a prediction. The command line makes its flags from them, so
+"""The options of the calls that take rows. The command line makes its flags from them, so
 this module imports nothing heavy."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,9 @@ from fitline.limits import Meter
 from fitline.options import FitOptions
 from fitline.record.names import Name
 from fitline.tables.options import Reading, ReadOptions
+
+if TYPE_CHECKING:
+    from fitline.design.schema import Schema
 
 
 class FitQuery(ReadOptions, FitOptions):
@@ -50,3 +53,16 @@ class PredictQuery(ReadOptions):
     explain: bool = Field(
         False, description="Split each prediction into a baseline and each effect's contribution."
     )
+
+
+class MoreRowsQuery(ReadOptions):
+    target: str | None = Field(None, description="The target's column, if not named as at fit.")
+
+    def reading(self, schema: "Schema", meter: Meter) -> Reading:
+        """How to read labelled rows for a model with this schema."""
+        features = (column.name for column in schema.features)
+        return Reading(self, meter, (*features, self.target or schema.target.name), schema.as_text)
+
+
+class EvaluateQuery(MoreRowsQuery):
+    against: str | None = Field(None, description="Another model, to compare on the same rows.")

@@ -5,16 +5,16 @@ from typing import Annotated, Any, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo, WithJsonSchema
 from typing_extensions import TypedDict
 
-from fitline.api.queries import FitQuery, PredictQuery
+from fitline.api.queries import EvaluateQuery, FitQuery, MoreRowsQuery, PredictQuery
 from fitline.errors import Notice
-from fitline.limits import Meter
-from fitline.model.model import Model
+from fitline.model.compare import PairedTest
+from fitline.model.drift import Drift
 from fitline.model.report import AllMetrics, Metrics, Report
 from fitline.options import Names
 from fitline.record.names import Name
 from fitline.tables.formats.jsontext import Span
 from fitline.tables.formats.matrices import Matrix, read_matrix
-from fitline.tables.options import Reading, ReadOptions
+from fitline.tables.options import ReadOptions
 
 
 def _matrix(value: Any, info: ValidationInfo) -> Matrix | None:
@@ -78,17 +78,18 @@ class PredictBody(PredictQuery, RowsBody):
     model_config = ConfigDict(json_schema_extra={"examples": [{"model_id": "demo", "X": [10, 20]}]})
 
 
-class MoreRowsQuery(ReadOptions):
-    target: str | None = Field(None, description="The target's column, if not named as at fit.")
-
-    def reading(self, model: Model, meter: Meter) -> Reading:
-        """How to read labelled rows for `model`."""
-        expected = (*model.names, self.target or model.schema.target.name)
-        return Reading(self, meter, expected, model.schema.as_text)
-
-
 class MoreRowsBody(MoreRowsQuery, LabelledBody):
     model_config = ConfigDict(json_schema_extra={"examples": [{"X": [5, 6], "y": [17.5, 19.5]}]})
+
+
+class EvaluateBody(EvaluateQuery, MoreRowsBody):
+    pass
+
+
+class DriftBody(MoreRowsQuery, LabelledBody):
+    """Its rows need no labels."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"X": [5, 6]}]})
 
 
 class ImportQuery(BaseModel):
@@ -102,6 +103,7 @@ class Identity(TypedDict):
     name: str | None
     version: int | None
     created_at: str
+    aliases: list[str]
 
 
 class ModelReply(Identity, Report):
@@ -131,10 +133,24 @@ class Predictions(TypedDict):
     warnings: list[Notice]
 
 
-class Evaluation(TypedDict):
+class Rival(TypedDict):
     model_id: str
     metrics: Metrics
+
+
+class Evaluation(TypedDict):
+    """`better` is the id of the model that errs less, or null if the rows cannot tell."""
+
+    model_id: str
+    metrics: Metrics
+    against: NotRequired[Rival]
+    better: NotRequired[str | None]
+    comparison: NotRequired[PairedTest]
     warnings: list[Notice]
+
+
+class DriftReply(Drift):
+    model_id: str
 
 
 class Status(TypedDict):

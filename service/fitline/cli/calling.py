@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -13,6 +13,7 @@ from fitline import container
 from fitline.cli.terminal import Exit, Stop, progress
 from fitline.client import Client, FitlineError
 from fitline.client.uploads import remaining_bytes
+from fitline.outputs.text import printable
 
 
 def with_client(command: Callable[..., None]) -> Callable[..., None]:
@@ -42,6 +43,14 @@ def with_client(command: Callable[..., None]) -> Callable[..., None]:
 
 def print_json(value: object) -> None:
     click.echo(orjson.dumps(value))
+
+
+def print_lines(lines: Iterable[str], warnings: list[dict[str, Any]]) -> None:
+    """Print a result, and its warnings to standard error."""
+    for line in lines:
+        click.echo(printable(line))
+    for warning in warnings:
+        click.echo(printable(f"Warning: {warning['message']}"), err=True)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import click
 
 from fitline import __version__
 
-_COMMANDS = ["serve", "fit", "predict", "models", "alias"]
+_COMMANDS = ["serve", "fit", "predict", "evaluate", "drift", "models", "alias"]
 
 
 class _Commands(click.Group):

@@ -15,6 +15,7 @@ class Exit(IntEnum):
     USAGE = 2
     UNREACHABLE = 3
     FAILED = 4
+    CHECK_FAILED = 5  # The call worked, and found drift or a model that falls short.
 
 
 class Stop(click.ClickException):

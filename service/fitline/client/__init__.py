@@ -2,11 +2,20 @@
 
 from fitline.client.client import Client
 from fitline.client.errors import FitlineError
-from fitline.client.replies import Alias, Evaluation, ListedModel, Model, MovedAlias, Predictions
+from fitline.client.replies import (
+    Alias,
+    Drift,
+    Evaluation,
+    ListedModel,
+    Model,
+    MovedAlias,
+    Predictions,
+)
 
 __all__ = [
     "Alias",
     "Client",
+    "Drift",
     "Evaluation",
     "FitlineError",
     "ListedModel",

@@ -11,7 +11,15 @@ from urllib.parse import quote
 
 from fitline.client.connection import Connection
 from fitline.client.errors import invalid_argument
-from fitline.client.replies import Alias, Evaluation, ListedModel, Model, MovedAlias, Predictions
+from fitline.client.replies import (
+    Alias,
+    Drift,
+    Evaluation,
+    ListedModel,
+    Model,
+    MovedAlias,
+    Predictions,
+)
 from fitline.client.request import Request
 from fitline.client.rows import File, Options, Rows, Values, json_upload, open_file, open_rows
 from fitline.client.uploads import Upload
@@ -98,12 +106,24 @@ class Client:
         return {code: int(count) for code, count in (each.split("=") for each in warnings)}
 
     def evaluate(
-        self, model: Ref, data: Rows, y: Values | None = None, **options: Any
+        self,
+        model: Ref,
+        data: Rows,
+        y: Values | None = None,
+        *,
+        against: Ref | None = None,
+        **options: Any,
     ) -> Evaluation:
-        """Score a model on labelled rows."""
-        with open_rows(data, options | {"y": y}, is_fit=False) as (body, query):
+        """Score a model on labelled rows, alone or `against` another."""
+        other = against.model_id if isinstance(against, ListedModel) else against
+        with open_rows(data, options | {"y": y, "against": other}, is_fit=False) as (body, query):
             request = Request("POST", _path(model, "evaluate"), query, body)
             return Evaluation(self._connection.json(request))
+
+    def drift(self, model: Ref, data: Rows, y: Values | None = None, **options: Any) -> Drift:
+        """Find what has moved since training, in rows with or without labels."""
+        with open_rows(data, options | {"y": y}, is_fit=False) as (body, query):
+            return Drift(self._connection.json(Request("POST", _path(model, "drift"), query, body)))
 
     def model(self, model: Ref) -> Model:
         """Fetch a stored model's report."""

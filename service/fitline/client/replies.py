@@ -70,6 +70,22 @@ class Predictions(Reply):
 class Evaluation(Reply):
     model_id: str
     metrics: dict[str, Any]
+    against: dict[str, Any]  # Only with `against`, as are `better` and `comparison`.
+    better: str | None
+    comparison: dict[str, Any]
+    warnings: list[dict[str, Any]]
+
+
+class Drift(Reply):
+    """`drifted` names features. `target`, `error` and `metrics` are None without labels."""
+
+    model_id: str
+    rows: int
+    drifted: list[str]
+    columns: list[dict[str, Any]]
+    target: dict[str, Any] | None
+    error: dict[str, Any] | None
+    metrics: dict[str, Any] | None
     warnings: list[dict[str, Any]]
 
 

@@ -4,6 +4,7 @@ The new rows are read once, into a summary. That can be merged with any version 
 an append that loses a race for a name need not read them again.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,6 +18,7 @@ from fitline.fitting.descend import Solutions, descend
 from fitline.fitting.estimate import build_model
 from fitline.fitting.minimise import Minimiser
 from fitline.fitting.overflow import refusing_overflow
+from fitline.fitting.poor_fit import poor_fit
 from fitline.fitting.problems import Problems
 from fitline.fitting.reporting import write_report
 from fitline.fitting.review import Review
@@ -28,10 +30,12 @@ from fitline.fitting.summarise import SplitSummary, require_possible, summarise
 from fitline.limits import Meter
 from fitline.model.fit import Checkpoint, Fit
 from fitline.model.losses import SQUARED_ERROR
+from fitline.model.model import Model
+from fitline.model.profile import PROFILED_ROWS, Draw, Gaps, Profile, appended_profile
 from fitline.options import FitOptions
 from fitline.passes.residuals import ErrorsBySplit
-from fitline.passes.sample import Sample, SamplePass, join_samples, pick_rows, sample_size
-from fitline.passes.source import Source
+from fitline.passes.sample import PickPass, Sample, SamplePass, join_samples, pick_rows, sample_size
+from fitline.passes.source import Source, Together
 from fitline.passes.splits import SplitKind
 from fitline.passes.summary import Summary
 from fitline.passes.summary_pass import SummaryPass
@@ -49,6 +53,7 @@ class NewRows:
     sums: SplitSummary
     completeness: Completeness
     samples: list[Sample]
+    draw: Draw
     notices: list[Notice]
 
     def suit(self, fit: Fit) -> bool:
@@ -77,10 +82,20 @@ def read_new_rows(
     )
     features = len(schema.features)
     picked = pick_rows(old.rows + sums.summary.rows, sample_size(features, options), options.seed)
-    samples = source.run(SamplePass(picked, sums.split, features))
+    profiled = old.rows + pick_rows(sums.summary.rows, PROFILED_ROWS, options.seed)
+    picking = PickPass(profiled, sums.frame.design)
+    samples, blocks = source.run(Together(SamplePass(picked, sums.split, features), picking))
+    gaps = Gaps.of(source.missing, source.policy, sums.summary.rows)
     notices = source.missing.notices(source.policy)
     return NewRows(
-        schema, options, checkpoint.split_kind, sums, source.completeness(), samples, notices
+        schema,
+        options,
+        checkpoint.split_kind,
+        sums,
+        source.completeness(),
+        samples,
+        Draw(picking.joined(blocks), sums.summary.rows, gaps),
+        notices,
     )
 
 
@@ -100,7 +115,11 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
 
     solutions = descend(Minimiser(sums, meter), _select_again(fit, sums, meter))
     review = Review(
-        ErrorsBySplit(), _samples(fit, new, solutions), _smearing(fit, solutions.final), None
+        ErrorsBySplit(),
+        _samples(fit, new, solutions),
+        new.draw.rows,
+        _smearing(fit, solutions.final),
+        None,
     )
     model = build_model(new.schema, solutions.final, review)
     model = replace(model, estimate=replace(model.estimate, spread=fit.model.estimate.spread))
@@ -116,8 +135,20 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
     )
     shortfalls = what_needs_old_rows(old, grown, solutions)
     notices = [Notice(code="needs_old_rows", message=message) for message in shortfalls]
+    notices += poor_fit(fit.model, old, new.draw.rows)
     report = write_report(solutions, review, model, notices + new.notices)
-    return Fit(model, report, join_samples(review.samples), grown)
+    profile = _profile(fit, new, model, solutions.final)
+    return Fit(model, report, join_samples(review.samples), grown, profile)
+
+
+def _profile(fit: Fit, new: NewRows, model: Model, solution: Solution) -> Profile | None:
+    if fit.profile is None:
+        return None
+    training_rows = solution.problem.part.extent.rows
+    # The old rows cannot be scored again, so their errors are taken to grow as those of all do.
+    old_mse = _checkpoint_of(fit).mse
+    growth = math.sqrt(max(solution.mse / old_mse, 1)) if old_mse else math.inf
+    return appended_profile(fit.profile, growth, model, training_rows, new.draw)
 
 
 def _checkpoint_of(fit: Fit) -> Checkpoint:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fitline.design.rows import Rows
 from fitline.fitting.descend import Solutions
 from fitline.fitting.extrapolation import outside_the_range
 from fitline.fitting.outliers import Outliers, find_outliers
@@ -13,8 +14,9 @@ from fitline.fitting.select import Fitted
 from fitline.fitting.summarise import SplitSummary
 from fitline.limits import Meter
 from fitline.model.losses import Huber
+from fitline.model.profile import PROFILED_ROWS
 from fitline.passes.residuals import ErrorsBySplit, ResidualPass, SmearingPass
-from fitline.passes.sample import Sample, SamplePass, pick_rows, sample_size
+from fitline.passes.sample import PickPass, Sample, SamplePass, pick_rows, sample_size
 from fitline.passes.source import Source, Together
 
 
@@ -22,6 +24,7 @@ from fitline.passes.source import Source, Together
 class Review:
     residuals: ErrorsBySplit  # Empty after an append, as the old rows are gone.
     samples: list[Sample]
+    profiled: Rows  # A draw of the rows, which is not kept.
     smearing: float
     robust: RobustErrors | None
     outliers: Outliers | None = None
@@ -40,12 +43,14 @@ def review(source: Source, solutions: Solutions, meter: Meter) -> Review:
     )
     features = len(sums.schema.features)
     picked = pick_rows(sums.summary.rows, sample_size(features, options), options.seed)
-    residuals, samples = source.run(Together(scoring, SamplePass(picked, sums.split, features)))
+    sampling = SamplePass(picked, sums.split, features)
+    picking = PickPass(pick_rows(sums.summary.rows, PROFILED_ROWS, options.seed), sums.frame.design)
+    residuals, (samples, blocks) = source.run(Together(scoring, Together(sampling, picking)))
     if solutions.is_refitted:
         samples = [sample.all_trained() for sample in samples]
     robust = robust_errors(source, solutions, final, meter)
     outliers = find_outliers(source, solutions, final, residuals.train)
-    return Review(residuals, samples, final.smearing, robust, outliers)
+    return Review(residuals, samples, picking.joined(blocks), final.smearing, robust, outliers)
 
 
 def holdout_predictor(source: Source, solutions: Solutions, meter: Meter) -> RowPredictor:

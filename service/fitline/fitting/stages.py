@@ -18,6 +18,7 @@ from fitline.fitting.summarise import require_possible, summarise
 from fitline.limits import Meter
 from fitline.model.fit import Checkpoint, Fit
 from fitline.model.losses import LOSSES, SQUARED_ERROR
+from fitline.model.profile import Draw, Gaps, profile_of
 from fitline.passes.sample import join_samples
 from fitline.passes.source import Source
 from fitline.passes.splits import Split
@@ -51,7 +52,11 @@ def finish(
         model = replace(model, estimate=estimate)
     notices = [*source.reader.notices, *source.missing.notices(source.policy)]
     report = write_report(solutions, reviewed, model, notices, apart)
-    return Fit(model, report, join_samples(reviewed.samples), _checkpoint(source, plan, solutions))
+    rows, training_rows = solutions.sums.summary.rows, report["metrics"]["train"]["rows"]
+    draw = Draw(reviewed.profiled, rows, Gaps.of(source.missing, source.policy, rows))
+    profile = profile_of(model, training_rows, draw)
+    checkpoint = _checkpoint(source, plan, solutions)
+    return Fit(model, report, join_samples(reviewed.samples), checkpoint, profile)
 
 
 def _checkpoint(source: Source, plan: Plan, solutions: Solutions) -> Checkpoint | None:

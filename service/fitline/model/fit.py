@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from fitline.design.missing import Completeness, Policy
 from fitline.model.model import Model
+from fitline.model.profile import Profile
 from fitline.model.report import Report
 from fitline.options import FitOptions
 from fitline.passes.sample import Sample
 from fitline.passes.splits import SplitKind
 from fitline.passes.summary import Summary
+from fitline.tables.cells.columns import Column
+from fitline.tables.table import match_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,13 @@ class Fit:
     report: Report
     sample: Sample | None = None
     checkpoint: Checkpoint | None = None
+    profile: Profile | None = None
+
+    def moves_on(self, column: Column) -> bool:
+        """Whether later rows are bound to have later values, as of a date or of `order_by`."""
+        order_by = self.report["training"]["options"].get("order_by")
+        is_order = order_by is not None and match_key(order_by) == match_key(column.name)
+        return is_order or column.kind == "date"
 
     @property
     def matrix_bytes(self) -> int:

@@ -24,13 +24,17 @@ Vector = Annotated[
 
 
 class Metrics(TypedDict):
-    """logistic, poisson and gamma add the mean `deviance` and `d2`; logistic adds the rest too."""
+    """logistic, poisson and gamma add the mean `deviance` and `d2`; logistic adds the rest too.
+
+    `bias`, the mean of prediction minus target, is given for new rows only.
+    """
 
     rows: int
     mse: float | None
     rmse: float | None
     mae: float | None
     r2: float | None
+    bias: NotRequired[float | None]
     deviance: NotRequired[float | None]
     d2: NotRequired[float | None]
     log_loss: NotRequired[float | None]

@@ -1,4 +1,4 @@
-"""The pass that keeps some of the rows, for plots."""
+"""The passes that pick some of the rows: to keep for plots, and to make a profile of."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitline.arrays import Flags, Floats, Ints
-from fitline.design.rows import Rows
+from fitline.design.design import Design
+from fitline.design.rows import Rows, joined_rows
 from fitline.options import FitOptions
 from fitline.passes.splits import Split
 
@@ -86,3 +87,39 @@ class SamplePass:
 
     def merge(self, first: list[Sample], second: list[Sample]) -> list[Sample]:
         return first + second
+
+
+@dataclass(frozen=True, slots=True)
+class PickPass:
+    """Gives the picked rows of each block, with all their variables, recoded for a design."""
+
+    picked: Ints
+    design: Design
+    numbers_rows = True
+
+    def start(self) -> list[Rows]:
+        return []
+
+    def add(self, blocks: list[Rows], rows: Rows, first_row: int) -> list[Rows]:
+        start, stop = self.picked.searchsorted((first_row, first_row + len(rows)))
+        if start == stop:
+            return blocks
+        if stop - start < len(rows):
+            rows = rows[self.picked[start:stop] - first_row]
+        x = rows.x.copy("K") if rows.levels else rows.x
+        for at, category in self.design.categories.items():
+            if category.levels != rows.levels[at]:  # They may be very many, and few are picked.
+                known = np.flatnonzero(~np.isnan(x[:, at]))
+                present, codes = np.unique(x[known, at], return_inverse=True)
+                spellings = [rows.levels[at][int(code)] for code in present.tolist()]
+                x[known, at] = category.recode(codes.astype(np.float64), spellings)
+        return [*blocks, Rows(x, {}, rows.y, rows.weights)]
+
+    def merge(self, first: list[Rows], second: list[Rows]) -> list[Rows]:
+        return first + second
+
+    def joined(self, blocks: list[Rows]) -> Rows:
+        """The blocks that it gave as one, with the design's levels."""
+        rows = blocks[0] if len(blocks) == 1 else joined_rows(blocks)
+        levels = {at: category.levels for at, category in self.design.categories.items()}
+        return Rows(rows.x, levels, rows.y, rows.weights)

@@ -24,6 +24,7 @@ from fitline.record.checkpoint import CheckpointRecord
 from fitline.record.consistency import require_true_report
 from fitline.record.model import ModelRecord
 from fitline.record.names import Name
+from fitline.record.profile import ProfileRecord
 from fitline.record.sample import SampleRecord
 from fitline.record.upgrades import FORMAT_VERSION, upgraded
 from fitline.record.values import require
@@ -43,6 +44,7 @@ class _Export:
     report: Report
     sample: SampleRecord | None = None
     checkpoint: CheckpointRecord | None = None
+    profile: ProfileRecord | None = None
 
     @model_validator(mode="after")
     def _parts_agree(self, info: ValidationInfo) -> Self:
@@ -59,6 +61,8 @@ class _Export:
         if self.checkpoint:
             suits = self.model.schema.suits(self.checkpoint.design.build())
             require(suits, "/checkpoint to be of the model's features")
+        if self.profile:
+            require(self.profile.suits(model), "/profile to be of the model's features")
         return self
 
     def _enforce_limits(self, limits: Limits, model: Model) -> None:
@@ -81,6 +85,7 @@ def export(fit: Fit, name: str | None) -> bytes:
             fit.report,
             _sample_record(fit),
             _checkpoint_record(fit),
+            _profile_record(fit),
         )
     )
 
@@ -100,8 +105,9 @@ def read_export(document: Any, meter: Meter) -> tuple[Fit, str | None]:
         ) from None
     sample = record.sample.build() if record.sample else None
     checkpoint = record.checkpoint.build() if record.checkpoint else None
+    profile = record.profile.build() if record.profile else None
     model = record.model.build()
-    return Fit(model, _completed(record.report, model), sample, checkpoint), record.name
+    return Fit(model, _completed(record.report, model), sample, checkpoint, profile), record.name
 
 
 @dataclass(frozen=True)
@@ -115,6 +121,7 @@ class _ReportPart:
     format_version: int
     report: Report
     sample: SampleRecord | None
+    profile: ProfileRecord | None = None
 
 
 @dataclass(frozen=True)
@@ -134,7 +141,7 @@ class StoredParts(NamedTuple):
 def stored_parts(fit: Fit) -> StoredParts:
     return StoredParts(
         to_json(_ModelPart(FORMAT_VERSION, ModelRecord.of(fit.model))),
-        to_json(_ReportPart(FORMAT_VERSION, fit.report, _sample_record(fit))),
+        to_json(_ReportPart(FORMAT_VERSION, fit.report, _sample_record(fit), _profile_record(fit))),
         to_json(_CheckpointPart(FORMAT_VERSION, _checkpoint_record(fit))),
     )
 
@@ -145,7 +152,9 @@ def load_model(text: bytes) -> Model:
 
 def load_report(text: bytes, model: Model) -> Fit:
     part = _validated(_ReportPart, _parsed(text))
-    return Fit(model, _completed(part.report, model), part.sample.build() if part.sample else None)
+    sample = part.sample.build() if part.sample else None
+    profile = part.profile.build() if part.profile else None
+    return Fit(model, _completed(part.report, model), sample, profile=profile)
 
 
 def load_checkpoint(text: bytes, meter: Meter) -> Checkpoint | None:
@@ -167,6 +176,10 @@ def _parsed(stored: bytes) -> Any:
 
 def _sample_record(fit: Fit) -> SampleRecord | None:
     return SampleRecord.of(fit.sample) if fit.sample else None
+
+
+def _profile_record(fit: Fit) -> ProfileRecord | None:
+    return ProfileRecord.of(fit.profile) if fit.profile else None
 
 
 def _checkpoint_record(fit: Fit) -> CheckpointRecord | None:

@@ -111,6 +111,13 @@ class Registry:
         cached = self._cache.get(key) or self._cache.load(key, partial(self._load_report, entry))
         return cast(Fit, _value_of(cached, entry.model_id))
 
+    def newest(self, tenant: str, name: str) -> Fit | None:
+        """Fetch a name's newest version with its report, if it has one. This blocks."""
+        try:
+            return self.with_report(self.get(tenant, name))
+        except NotFound:
+            return None
+
     def with_checkpoint(self, entry: Entry, meter: Meter) -> Fit:
         """Fetch all of a model. The checkpoint can be large and is used once, so it is not kept."""
         if (content := self._content(entry, "summary")) is None:
@@ -282,7 +289,8 @@ def _report_size(fit: Fit) -> int:
     """It counts the model again, which stays in memory for as long as the report does."""
     rows = fit.sample.x.nbytes + fit.sample.y.nbytes if fit.sample else 0
     candidates = 400 * len(fit.report["training"]["candidates"] or ())
-    return _model_size(fit.model) + rows + candidates + fit.report["cost_history"].nbytes
+    profile = fit.profile.size if fit.profile else 0
+    return _model_size(fit.model) + rows + candidates + profile + fit.report["cost_history"].nbytes
 
 
 def _parse_name(tenant: str, ref: str) -> Named | None:

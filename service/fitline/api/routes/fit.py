@@ -6,8 +6,8 @@ from fitline.api.call import Caller
 from fitline.api.creation import Creation
 from fitline.api.description import CREATED, takes_rows
 from fitline.api.jobs import Job
-from fitline.api.queries import FitQuery
-from fitline.api.schemas import FitBody, MoreRowsBody, MoreRowsQuery
+from fitline.api.queries import FitQuery, MoreRowsQuery
+from fitline.api.schemas import FitBody, MoreRowsBody
 from fitline.fitting.append import append, read_new_rows
 from fitline.fitting.train import train
 from fitline.registry.registry import Entry
@@ -37,7 +37,7 @@ def _fit(request: Creation[FitQuery], job: Job) -> Response:
     if options.method == "gd" and options.tolerance is None and options.target_cost is None:
         job.expect(options.num_iterations * _STEP_MULTIPLICATIONS)
     fitted = train(OneShard(request.keep(tables)), options.fit_options(), options, job)
-    return request.store(fitted, options.name)
+    return request.store_version(fitted, options.name)
 
 
 @router.post(
@@ -57,7 +57,7 @@ async def add_rows(ref: str, call: Caller) -> Response:
 
 
 def _add_rows(request: Creation[MoreRowsQuery], ref: str, parent: Entry, job: Job) -> Response:
-    options, tables = request.read(MoreRowsBody, request.options.reading(parent.model, job))
+    options, tables = request.read(MoreRowsBody, request.options.reading(parent.model.schema, job))
     shards, new_rows = OneShard(request.keep(tables)), None
     while True:
         earlier = request.registry.with_checkpoint(parent, job)

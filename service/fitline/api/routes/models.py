@@ -5,13 +5,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from fitline.api.alias_schemas import ModelReply, Page
 from fitline.api.call import Call, Caller
 from fitline.api.creation import Creation
 from fitline.api.description import CREATED, takes_json
 from fitline.api.jobs import Job
 from fitline.api.replies import TEXT, json_reply, model_reply
-from fitline.api.schemas import ImportQuery
+from fitline.api.schemas import ImportQuery, ModelReply, Page
 from fitline.errors import Refusal
 from fitline.record.document import read_export
 from fitline.record.names import Name
@@ -63,7 +62,7 @@ def _import(request: Creation[ImportQuery], job: Job) -> Response:
     document = parse(text, job)
     limit_nesting(job, depth_of(document))
     fit, name = read_export(document, job)
-    return request.store(fit, request.options.name or name)
+    return request.store_version(fit, request.options.name or name)
 
 
 @router.get("/models/{ref}", responses={200: {"model": ModelReply, "content": {TEXT: {}}}})

@@ -12,16 +12,14 @@ from fitline.api.jobs import Job
 from fitline.api.prediction import (
     TABLE_FORMATS,
     Prediction,
-    announced,
     spooled_json_reply,
     table_reply,
     whole_json_reply,
 )
 from fitline.api.queries import PredictQuery
-from fitline.api.replies import JSON, json_reply, preferred
-from fitline.api.schemas import Evaluation, MoreRowsBody, MoreRowsQuery, PredictBody, Predictions
+from fitline.api.replies import JSON, preferred
+from fitline.api.schemas import PredictBody, Predictions
 from fitline.errors import Refusal
-from fitline.model.evaluate import evaluate
 from fitline.model.predict import Interval
 from fitline.registry.registry import Entry
 from fitline.tables.options import Reading
@@ -76,24 +74,3 @@ def _reply(
     if isinstance(tables, list) and len(tables) == 1:
         return whole_json_reply(prediction)
     return spooled_json_reply(prediction, job)
-
-
-@router.post(
-    "/models/{ref}/evaluate",
-    responses={200: {"model": Evaluation}},
-    openapi_extra=takes_rows(MoreRowsQuery, MoreRowsBody),
-)
-async def evaluate_model(ref: str, call: Caller) -> Response:
-    """Score the model on labelled rows."""
-    entry = await call.find_model(ref)
-    async with call.job(call.services.reads) as job:
-        request = Intake(call, job, MoreRowsQuery)
-        await request.begin()
-        return await job.run(_evaluate, entry, request, job)
-
-
-def _evaluate(entry: Entry, request: Intake[MoreRowsQuery], job: Job) -> Response:
-    options, tables = request.read(MoreRowsBody, request.options.reading(entry.model, job))
-    tables = announced(tables, entry, job)
-    metrics, warnings = evaluate(entry.model, tables, options, options.target)
-    return json_reply(Evaluation(model_id=entry.model_id, metrics=metrics, warnings=warnings))
