@@ -87,3 +87,8 @@ def problem(seed, rows=60, features=3, noise=1.0):
     base = random.normal(size=(rows, features)) + 0.5 * random.normal(size=(rows, 1))
     y = base @ random.normal(size=features) * 2 + 3 + noise * random.normal(size=rows)
     return base * random.uniform(0.3, 3, features) + random.normal(size=features), y
+
+
+def without_bias(metrics):
+    """The metrics of /evaluate that a fit reports too."""
+    return {name: value for name, value in metrics.items() if name != "bias"}

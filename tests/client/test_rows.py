@@ -159,7 +159,9 @@ def test_y_goes_with_a_frame(client, daily):
     model = client.fit(daily[["x"]], daily.y.rename("sales"))
     assert (model.target, model.coefficients) == ("sales", pytest.approx([slope]))
     for x, y in [(daily.x, daily.y.to_numpy()), (pl.DataFrame({"x": daily.x.tolist()}), daily.y)]:
-        assert client.evaluate(model, x, y).metrics == pytest.approx(model.metrics["train"])
+        assert without_bias(client.evaluate(model, x, y).metrics) == pytest.approx(
+            model.metrics["train"]
+        )
         assert client.append(model, x, y).coefficients == pytest.approx([slope])
 
 

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from tests.fitting import by_term, codes, fit_frame, parameters, predict_frame
+from tests.fitting import by_term, codes, fit_frame, parameters, predict_frame, without_bias
 from tests.servers import program
 
 seeds = st.integers(0, 10**6)
@@ -296,7 +296,7 @@ def test_an_append_is_a_refit_and_says_what_it_lacks(server):
     scored = server.http.post(
         f"/models/{whole['model_id']}/evaluate", content=frame.to_csv()
     ).json()
-    assert scored["metrics"] == pytest.approx(whole["metrics"]["train"])
+    assert without_bias(scored["metrics"]) == pytest.approx(whole["metrics"]["train"])
 
 
 def test_an_ordered_category_keeps_its_order(server):

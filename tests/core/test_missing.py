@@ -12,7 +12,7 @@ from sklearn.metrics import mean_squared_error
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
-from tests.fitting import add_rows, codes, fit, parameters, predict, problem
+from tests.fitting import add_rows, codes, fit, parameters, predict, problem, without_bias
 
 
 def policy(model):
@@ -51,7 +51,7 @@ def test_a_missing_level_is_a_level_of_its_own(server):
     reply = server.predict(model, data={"zone": [None, "s", "west"]})
     assert reply["predictions"] == [32, 11, None]
     scored = server.http.post(f"/models/{model['model_id']}/evaluate", json={"data": data}).json()
-    assert scored["metrics"] == pytest.approx(model["metrics"]["train"])
+    assert without_bias(scored["metrics"]) == pytest.approx(model["metrics"]["train"])
 
 
 def test_a_column_that_tells_only_by_its_presence_is_not_called_constant():

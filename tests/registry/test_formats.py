@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.fitting import codes, parameters
+from tests.fitting import codes, parameters, without_bias
 from tests.registry.formats.every_option import OPTIONS
 from tests.registry.formats.write import sale
 from tests.servers import Server
@@ -93,8 +93,8 @@ def assert_answers_as_released(server, ref, rows, answers):
     assert codes(predicted) == codes(answers["predicted"])
     more = {"data": rows["appended"]}
     evaluated = server.http.post(f"/models/{ref}/evaluate", json=more).json()
-    del evaluated["metrics"]["bias"]
-    assert evaluated["metrics"] == pytest.approx(answers["evaluated"]["metrics"], rel=1e-9)
+    scored = without_bias(evaluated["metrics"])
+    assert scored == pytest.approx(answers["evaluated"]["metrics"], rel=1e-9)
     grown = server.http.post(f"/models/{ref}/rows", json=more).json()
     if "no-intercept-levels" in answers["reply"]["name"]:  # A refit gives every level a term.
         assert grown["terms"] == ["size", "zone=North", "zone=south", "zone=Évry", "age"]

@@ -17,7 +17,7 @@ import xlwt
 from numpy.testing import assert_allclose
 from pyarrow import feather
 
-from tests.fitting import codes, parameters
+from tests.fitting import codes, parameters, without_bias
 
 random = np.random.default_rng(0)
 ROWS = [
@@ -216,7 +216,7 @@ def test_fit_predict_and_evaluate(server, form):
         predictions = [each for each in predictions if each is not None]
     assert_allclose(np.reshape(predictions, (-1, 15)) / (np.array(DESIGN) @ EXPECTED), 1, rtol=1e-9)
     scored = server.http.post(f"/models/{clean['model_id']}/evaluate", content=FORMS[form]).json()
-    assert scored["metrics"] == pytest.approx(model["metrics"]["train"], rel=1e-9)
+    assert without_bias(scored["metrics"]) == pytest.approx(model["metrics"]["train"], rel=1e-9)
 
 
 @pytest.mark.parametrize("form", ["csv", "gzip", "parquet", "xlsx", "records"])
