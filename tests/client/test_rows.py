@@ -15,6 +15,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_matrix
 
 from fitline import FitlineError
+from tests.fitting import without_bias
 
 Y = [1.0, 2.5, 4.0, 9.0, 1.5, 2.0, 4.5, 7.0]
 LONG = 2**62

@@ -16,7 +16,7 @@ from fitline.model.drift import find_drift
 from fitline.model.two_samples import moved_shares
 from fitline.record.document import export, read_export
 from fitline.tables.options import ReadOptions
-from tests.fitting import add_frame, blocks_of, fit, fit_frame, table
+from tests.fitting import add_frame, blocks_of, fit, fit_frame, problem, table
 
 
 def people(seed, rows):
@@ -64,6 +64,15 @@ def test_false_alarms_are_rare_at_any_size(training_rows):
         fresh = people(1000 + seed, 5000)
         raised += [alarms(drift(model, fresh[:rows])) for rows in (1, 8, 100, 5000)]
     assert sum(map(bool, raised)) <= 2, list(filter(None, raised))
+
+
+def test_a_model_with_hardly_a_row_to_spare_does_not_alarm_by_its_own_overfit():
+    raised = 0
+    for seed in range(100):
+        x, y = problem(seed, rows=308, features=4)
+        found = find_drift(fit(x[:8], y[:8]), [table(x[8:], y[8:])], ReadOptions())
+        raised += len(alarms(found))
+    assert raised <= 1
 
 
 def test_many_columns_and_a_million_rows_raise_nothing():

@@ -44,8 +44,8 @@ def poor_fit(model: Model, old: Checkpoint, drawn: Rows) -> list[Notice]:
         return []
     message = (
         "The new rows fit the model that they were added to far worse than its own rows did: their "
-        f"RMSE is about {np.hypot.reduce(errors) / math.sqrt(len(errors)):.3g}, against "
-        f"{math.sqrt(old.mse):.3g}, on the scale that was fitted. Check their units and their "
+        f"RMSE is about {np.hypot.reduce(errors) / math.sqrt(len(errors)):.6g}, against "
+        f"{math.sqrt(old.mse):.6g}, on the scale that was fitted. Check their units and their "
         "source before callers use this version."
     )
     return [Notice(code="poor_fit", message=message)]

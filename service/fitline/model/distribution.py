@@ -90,7 +90,7 @@ class Histogram:
             self.moments.mixed(other.moments, share),
             self.log_sizes.mixed(other.log_sizes, share),
             cuts.tolist(),
-            np.minimum(below, 1).tolist(),
+            np.maximum.accumulate(below).clip(0, 1).tolist(),  # Against rounding.
         )
 
 

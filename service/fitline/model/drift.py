@@ -67,6 +67,7 @@ class _Batch:
                 "0.1.0 fitted it, or the model that it was appended to. Fit it anew.",
             )
         self._model, self._profile = model, profile = fit.model, fit.profile
+        self._spare_rows = fit.report["metrics"]["train"]["rows"] - model.design.width
         self._options, self._must_have_target = options, target is not None
         self._schema = model.schema.with_target(target)
         self._features: list[NumberWatch | CategoryWatch] = [
@@ -181,9 +182,10 @@ class _Batch:
             return ErrorDrift(drifted=False, ratio=None, message=message)
         old, mean = expected.moments, self._errors.moments.mean * _ERROR_TOLERANCE
         ratio = mean / old.mean if old.mean else None
-        if not moved_bins(np.array(expected.below), old.count, self._errors.counts, level, "up"):
+        old_rows = min(old.count, self._spare_rows)  # Each term uses up a row's error.
+        if not moved_bins(np.array(expected.below), old_rows, self._errors.counts, level, "up"):
             return ErrorDrift(drifted=False, ratio=ratio, message=None)
-        message = f"The mean size of an error is {mean:.4g}, where {old.mean:.4g} was expected."
+        message = f"The mean size of an error is {mean:.6g}, where {old.mean:.6g} was expected."
         return ErrorDrift(drifted=True, ratio=ratio, message=message)
 
     def _notices(self) -> list[Notice]:

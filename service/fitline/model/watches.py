@@ -119,7 +119,7 @@ def _describe_move(drift: ColumnDrift, old: Moments, new: Moments) -> None:
         size = f", by {drift['shift']:+.3g} standard deviations" if old.std else ""
         note_change(drift, "shift", f"Its mean went from {old.mean:.6g} to {new.mean:.6g}{size}.")
     if max(old.std, new.std) > _OTHER_SPREAD * min(old.std, new.std):
-        sentence = f"Its standard deviation went from {old.std:.4g} to {new.std:.4g}."
+        sentence = f"Its standard deviation went from {old.std:.6g} to {new.std:.6g}."
         note_change(drift, "spread", sentence)
     if not drift["changes"]:
         sentence = "Its values are distributed differently, with much the same mean and spread."
