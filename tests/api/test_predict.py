@@ -154,7 +154,9 @@ def test_evaluate(server, plane):
         score(y, predicted, sample_weight=weights)
         for score in (mean_squared_error, mean_absolute_error, r2_score)
     )
+    bias = np.average(predicted - y, weights=weights)
     assert reply["metrics"] == pytest.approx(
-        {"rows": len(y), "mse": mse, "rmse": mse**0.5, "mae": mae, "r2": r2}, rel=1e-10
+        {"rows": len(y), "mse": mse, "rmse": mse**0.5, "mae": mae, "r2": r2, "bias": bias},
+        rel=1e-10,
     )
     assert codes(reply) == ["missing_values"]

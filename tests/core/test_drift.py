@@ -134,6 +134,7 @@ def test_the_figures_are_those_of_the_rows_in_blocks_of_any_size(model):
     "options",
     [
         {"target": "cost"},
+        {"target": "cost", "cluster": "town", "test_size": 0.2, "missing": "indicator"},
         {"target": "cost", "loss": "huber"},
         {"target": "cost", "loss": "gamma"},
         {"target": "cost", "loss": "poisson"},
