@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fitline.limits import Meter
 from fitline.record.document import export, read_export
-from tests.fitting import add_frame, fit, fit_frame, predict, predict_frame
+from tests.fitting import add_frame, codes, fit, fit_frame, predict, predict_frame
 
 
 def search(frame, block=None, **options):
@@ -100,6 +100,11 @@ def test_folds_repeat_the_search():
 def test_a_score_on_noise_finds_nothing():
     frame, noise = normals(60, [f"x{at}" for at in range(300)])
     assert search(frame.assign(y=noise), cv=5).report["metrics"]["cv"]["r2"] < 0.05
+
+
+def test_it_says_when_nothing_predicts():
+    frame, noise = normals(400, "ab")
+    assert codes(search(frame.assign(y=noise))) == ["nothing_found"]
 
 
 def test_30_rows_and_300_columns():

@@ -54,6 +54,20 @@ def test_the_reply_lists_the_heights_that_predictions_interpolate():
     assert predict_frame(fit, fresh) == pytest.approx(expected, abs=1e-12)
 
 
+def test_beside_a_pair_a_variables_own_effect_is_its_average_one():
+    frame = wavy(4000, noise=0.1)
+    frame["arm"] = np.where(np.arange(4000) % 10, "usual", "rare")
+    frame["y"] += np.where(frame.arm == "rare", 10 * frame.z, 0) - frame.truth
+    effects = fit_frame(frame, formula="y ~ s(z)*s(arm)").report["effects"]
+    importance = {effect["name"]: effect["importance"] for effect in effects}
+    assert importance["z"] == pytest.approx(frame.z.std(), rel=0.05)  # A tenth of the slope 10.
+
+
+def test_an_exact_line_is_not_shrunk():
+    frame = pd.DataFrame({"x": np.arange(11.0), "y": 3 + 2 * np.arange(11.0)})
+    assert predict_frame(fit_frame(frame, formula="y ~ s(x)"), frame) == pytest.approx(frame.y)
+
+
 def test_the_smoothness_follows_the_noise():
     """One penalty could not serve both: it would chase the noise, or miss the bends."""
     grid = pd.DataFrame({"x": np.linspace(0.1, 5.9, 200)})

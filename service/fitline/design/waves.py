@@ -6,7 +6,7 @@ unless the data insist, and choosing a smoothness is choosing a few sizes.
 """
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Literal
@@ -34,19 +34,20 @@ class Waves:
     patterns: Floats  # [components, waves]: each wave's share of a component's variance.
 
 
-def _waves_of(term: Term, covered: Collection[frozenset[int]]) -> list[Waves]:
+def _waves_of(term: Term, means: Floats, covered: Collection[frozenset[int]]) -> list[Waves]:
     """All but the constant, and the sets of its variables that other terms have `covered`."""
     if not isinstance(term, Smooth):
         # An indicator of missing values is shrunk like a level. Others have no penalty.
         components = 1 if isinstance(term, Missing) else 0
         return [Waves("plain", np.eye(term.width), np.ones((components, term.width)))]
     waves: list[Waves] = []
+    shares = dict(zip(term.margins, term.shares(means), strict=True))
     for count in range(1, len(term.margins) + 1):
         for varying in itertools.combinations(term.margins, count):
             variables = frozenset(margin.variable for margin in varying)
             is_own = count == len(term.margins) or variables not in covered
             if is_own and all(margin.width > 1 for margin in varying):
-                waves += _waves_along(varying, term.margins)
+                waves += _waves_along(varying, shares)
     return waves
 
 
@@ -56,12 +57,12 @@ def has_far_out_values(knots: Knots) -> bool:
     return knots.values[0] < low or knots.values[-1] > high
 
 
-def _waves_along(varying: Sequence[Margin], margins: Sequence[Margin]) -> Iterator[Waves]:
-    """The waves that vary along just these of the margins."""
+def _waves_along(varying: Sequence[Margin], shares: Mapping[Margin, Floats]) -> Iterator[Waves]:
+    """The waves that vary along just these margins. `shares` has all of the term's, in order."""
 
     def across_the_others(along: Sequence[Floats]) -> Floats:
         own = dict(zip(varying, along, strict=True))
-        tables = (own.get(margin, np.ones((margin.width, 1))) for margin in margins)
+        tables = (own.get(margin, np.ones((margin.width, 1))) for margin in shares)
         heights = np.ones((1, 1))
         for table in tables:
             heights = np.asarray(np.kron(heights, table), np.float64)
@@ -70,7 +71,11 @@ def _waves_along(varying: Sequence[Margin], margins: Sequence[Margin]) -> Iterat
     cosines = [_cosines(margin.width) for margin in varying]
     roughness = reduce(np.add.outer, map(_roughness, varying)).ravel()
     if len(varying) > 1:
-        yield Waves("pair", across_the_others(cosines), _patterns(roughness))
+        # Over the rows they average to 0, so that each variable's own effect is its average one.
+        centred = [
+            each - shares[margin] @ each for margin, each in zip(varying, cosines, strict=True)
+        ]
+        yield Waves("pair", across_the_others(centred), _patterns(roughness))
     elif isinstance(knots := varying[0], Knots):
         line = _line(knots)
         yield Waves("line", across_the_others([line]), np.ones((1, 1)))
@@ -138,13 +143,14 @@ class PlacedWaves:
 class DesignWaves:
     """The waves of all the terms of a design, which are coordinates to fit it in."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, means: Floats) -> None:
+        """`means` are those of its columns."""
         covered = {frozenset(term.variables) for term, _ in design.smooth}
         covered |= {frozenset(term.variables) for term in design.terms if isinstance(term, Levels)}
         self.parts: list[PlacedWaves] = []
         self.count, self._width = 0, design.width
         for term, span in zip(design.terms, design.spans, strict=True):
-            for waves in _waves_of(term, covered):
+            for waves in _waves_of(term, means[span], covered):
                 coordinates = slice(self.count, self.count + waves.heights.shape[1])
                 self.parts.append(PlacedWaves(term, waves, span, coordinates))
                 self.count = coordinates.stop

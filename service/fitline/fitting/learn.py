@@ -131,9 +131,8 @@ def _observed_means(frame: Frame, part: Part) -> dict[int, tuple[Floats, float]]
 
 def _margin_means(smooth: Smooth, means: Floats, design: Design) -> dict[int, Floats]:
     """The means that its variables' encodings would have, from those of its own columns."""
-    table, margin_means = means.reshape(smooth.sizes), {}
-    for axis, margin in enumerate(smooth.margins):
-        shares = table.sum(axis=tuple(other for other in range(table.ndim) if other != axis))
+    margin_means = {}
+    for margin, shares in zip(smooth.margins, smooth.shares(means), strict=True):
         if isinstance(margin, Knots):
             number = design.numbers[margin.variable]
             shares = shares @ (np.array(margin.values)[:, None] - number.centre) / number.scale

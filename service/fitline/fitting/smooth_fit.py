@@ -113,9 +113,10 @@ class _Fitter:
         if plan.options.searches:
             # Without a column, arrays would shift, and rows that lack it would be kept after all.
             keeps_features = not self.shards.head().named or source.policy in ("drop", "error")
-            loss = LOSSES[plan.loss]
-            schema, shape, draw = find_formula(schema, draw, loss, keeps_features, self.meter)
-            plan = replace(plan, reader=source.reader.with_found(schema), shape=shape)
+            found = find_formula(schema, draw, LOSSES[plan.loss], keeps_features, self.meter)
+            schema, draw, reader = found.schema, found.draw, source.reader.with_found(found.schema)
+            reader.notices += found.notices
+            plan = replace(plan, reader=reader, shape=found.shape)
             source = source.with_reader(plan.reader)
         plan = replace(plan, shape=with_knots(plan.shape, schema, draw))
         return _Solved(source, plan, solve_plan(source, plan, self.meter, split), draw)

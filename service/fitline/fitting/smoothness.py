@@ -57,7 +57,7 @@ class SmoothProblem(Problem):
 
     @cached_property
     def _waves(self) -> DesignWaves:
-        return DesignWaves(self.stated_design)
+        return DesignWaves(self.stated_design, self.means)
 
     def _factor(self) -> Floats:
         return pivoted_factor(self.part.gram.hi / self.part.weight)

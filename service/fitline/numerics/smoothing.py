@@ -54,13 +54,15 @@ class Posterior:
 def tune(evidence: Evidence, patterns: Floats, sizes: Floats, steps: int) -> Posterior:
     """`patterns` is [components, coordinates]. A coordinate that is in none has no penalty."""
     posterior = _posterior(evidence, patterns, sizes)
-    used = np.full(len(sizes), np.inf)
+    used, noise_before = np.full(len(sizes), np.inf), np.inf
     for _ in range(steps):
         shares = patterns[:, posterior.active] / posterior.variances
         expected, found = shares @ posterior.freedom, shares @ np.square(posterior.scores)
         used, used_before = posterior.sizes * expected, used
-        if (np.abs(used - used_before) < 0.1 + 0.02 * used).all():  # Degrees of freedom.
+        is_settled = (np.abs(used - used_before) < 0.1 + 0.02 * used).all()  # Degrees of freedom.
+        if is_settled and posterior.noise > 0.9 * noise_before:
             break
+        noise_before = posterior.noise
         growth = np.divide(found, posterior.noise * expected, np.zeros(len(found)), where=used > 0)
         posterior = _posterior(evidence, patterns, posterior.sizes * growth)
     return posterior

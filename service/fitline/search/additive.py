@@ -21,9 +21,10 @@ class Additive:
         design = Design(tuple(terms), encodings=())  # Smooth terms need none.
         meter.hold("search", 64 * design.width**2 + 200 * len(x) * len(design.terms))
         meter.spend(len(x) * design.width**2 / 2)
-        self.design, self.weights, self.waves = design, weights, DesignWaves(design)
+        self.design, self.weights = design, weights
         self.entries = design.entries(x)
         self.means = self.entries.column_sums(weights, design.width) / len(x)
+        self.waves = DesignWaves(design, self.means)
         products = np.zeros((design.width, design.width))
         self.entries.scaled(np.sqrt(weights)).add_half_products(products)
         products = products + products.T

@@ -1,6 +1,6 @@
 """formula=auto: the formula that the search finds, bound to the table like any other."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from fitline.design.formula.syntax import parse
 from fitline.design.formula.tokens import written_name
 from fitline.design.schema import Schema
 from fitline.design.shape import Shape
+from fitline.errors import Notice
 from fitline.limits import Meter
 from fitline.model.describe import written_smooth
 from fitline.model.losses import Loss
@@ -16,14 +17,25 @@ from fitline.passes.draw import Draw
 from fitline.search.candidates import Candidates, seasons_of
 from fitline.search.terms import Found, find_terms
 
+_NOTHING = Notice(
+    code="nothing_found",
+    message="No column predicts the target better than chance would, so the model is little more "
+    "than its mean. Send more rows, or other columns.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class FoundFormula:
+    schema: Schema
+    shape: Shape
+    draw: Draw  # In that schema's variables.
+    notices: tuple[Notice, ...]
+
 
 def find_formula(
     schema: Schema, draw: Draw, loss: Loss, keeps_features: bool, meter: Meter
-) -> tuple[Schema, Shape, Draw]:
-    """Its schema and its shape, with the draw in that schema's variables.
-
-    The schema has only the features that the terms use, unless it `keeps_features`.
-    """
+) -> FoundFormula:
+    """Its schema has only the features that the terms use, unless it `keeps_features`."""
     candidates = Candidates.of(schema, draw, seasons_of(schema, draw))
     found = find_terms(candidates, loss, meter)
     seasons = candidates.placer.schema.computed
@@ -38,7 +50,7 @@ def find_formula(
 
 def _bound(
     found: Found, candidates: Candidates, keeps_features: bool, meter: Meter
-) -> tuple[Schema, Shape, Draw]:
+) -> FoundFormula:
     schema, draw = candidates.placer.schema, candidates.placer.draw
     written = [written_name(column.name) for column in schema.features]
     written += (variable.column.name for variable in schema.computed)
@@ -54,7 +66,7 @@ def _bound(
 
     positions = {variable: at for at, variable in enumerate(schema.variable_columns)}
     own_draw = _of_variables(draw, [positions[column] for column in chosen.variable_columns])
-    return chosen, bound.shape, own_draw
+    return FoundFormula(chosen, bound.shape, own_draw, (_NOTHING,) if found.is_nothing else ())
 
 
 def _of_variables(draw: Draw, variables: list[int]) -> Draw:

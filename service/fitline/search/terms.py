@@ -38,6 +38,7 @@ class Found:
     transform: Transform | None
     lines: list[int]
     smooths: list[Smooth]
+    is_nothing: bool = False  # Whether its one term is there only because a formula needs one.
 
     @property
     def variables(self) -> set[int]:
@@ -62,7 +63,7 @@ def find_terms(candidates: Candidates, loss: Loss, meter: Meter) -> Found:
     few_levels = [each for each in candidates.margins if each.width <= MOST_DENSE_LEVELS]
     margins = screened(few_levels, x, rows.y, Target.of(rows).weights)
     if not (margins and np.ptp(rows.y)):
-        return _first_alone(candidates)
+        return _nothing(candidates)
     alone = [Smooth((margin,)) for margin in margins]
     trials = sorted(_trials(candidates, alone, loss, meter), key=lambda trial: trial.error)
     too_much = _PROMISING * trials[0].error
@@ -84,13 +85,12 @@ def find_terms(candidates: Candidates, loss: Loss, meter: Meter) -> Found:
         else:
             smooths.append(term)
     if not (lines or smooths):
-        return _first_alone(candidates)
+        return _nothing(candidates)
     return Found(best.target.transform, lines, smooths + kept_pairs)
 
 
-def _first_alone(candidates: Candidates) -> Found:
-    """Where nothing predicts the target. A formula needs a term, and this one is shrunk away."""
-    return Found(None, [], [candidates.term_of(0)])
+def _nothing(candidates: Candidates) -> Found:
+    return Found(None, [], [candidates.term_of(0)], is_nothing=True)
 
 
 def _trials(

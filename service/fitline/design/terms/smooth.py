@@ -75,6 +75,11 @@ class Smooth(Term):
     def width(self) -> int:
         return math.prod(self.sizes)
 
+    def shares(self, means: Floats) -> list[Floats]:
+        """For each margin, the rows' share at each knot or level, from its columns' means."""
+        table, axes = means.reshape(self.sizes), set(range(len(self.margins)))
+        return [table.sum(axis=tuple(axes - {axis})) for axis in sorted(axes)]
+
     def keys(self) -> list[Key]:
         return self._keys([range(size) for size in self.sizes])
 
