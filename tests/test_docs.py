@@ -40,7 +40,7 @@ def test_commands_run(page, tmp_path):
         )
     assert run.returncode == 0, run.stdout[-1500:] + run.stderr
     for shown in re.findall(r"^# → (.*)", script, re.M):
-        assert shown.strip("… ") in run.stdout
+        assert shown.strip("… ") in run.stdout, run.stdout[-3000:]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -27,7 +27,9 @@ NIST = [
 @pytest.mark.parametrize("name", NIST)
 def test_nist(reference_data, name):
     data = json.loads((reference_data / "nist" / f"{name}.json").read_text())
-    assert min(fitline_digits(data)) >= 12.5
+    of_coefficients, of_std_errors = fitline_digits(data)
+    assert of_coefficients >= 13
+    assert of_std_errors >= 12.5
 
 
 def exact(x, y, degree, intercept=True, weights=None):
