@@ -10,7 +10,7 @@ from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from benchmarks.cases import CASES
+from benchmarks.cases import CASES, LIGHT_RIVALS
 from benchmarks.data import Data
 from benchmarks.figures import COLUMNS, RESULTS, hardware, rows, save
 
@@ -38,6 +38,8 @@ class Sides:
 def matches(case, pattern):
     if pattern == "targets":
         return bool(case.targets)
+    if pattern == "light":
+        return case.rival in LIGHT_RIVALS and not matches(case, "huge")
     return fnmatchcase(case.name, pattern) or case.name.startswith(f"{pattern}/")
 
 
@@ -86,8 +88,8 @@ def main():
     parser.add_argument(
         "patterns",
         nargs="*",
-        help=f"a group ({groups}), a case, a pattern such as '*json*', or `targets` for the cases "
-        "with a ratio to reach; by default every group but huge",
+        help=f"a group ({groups}), a case, a pattern such as '*json*', `targets` for the cases "
+        "with a ratio to reach, or `light` for those that need no heavy peer; by default every group but huge",
     )
     parser.add_argument("--seed", type=int, default=0, help="draws the shapes and the data")
     parser.add_argument("--smoke", action="store_true", help="tiny sizes, to check the answers")

@@ -9,13 +9,14 @@ from benchmarks.data import Shape
 from benchmarks.measures import loaded, started, streamed, timed
 from benchmarks.sides.catboost import CatBoost
 from benchmarks.sides.dask_ml import DaskML
-from benchmarks.sides.fastapi import ArraysApp, Script, TablesApp
-from benchmarks.sides.fitline import Fitline, Library, OneWorker, TwoWorkers
+from benchmarks.sides.fastapi import ArraysApp, Expert, Script, TablesApp
+from benchmarks.sides.fitline import Fitline, Library, NumericRow, OneWorker, TwoWorkers
 from benchmarks.sides.fixest import Fixest
 from benchmarks.sides.glum import Glum
 from benchmarks.sides.h2o import H2O
 from benchmarks.sides.libraries import ScikitLearn, Textbook
 from benchmarks.sides.mlserver import MLServer
+from benchmarks.sides.ridge import Cholesky
 from benchmarks.sides.side import Side
 from benchmarks.soak import soak
 
@@ -58,34 +59,43 @@ SHARDED = {
 
 # fmt: off
 CASES = [
-    Case("fit/json-small", "fit", "arrays", SMALL, ArraysApp, faster(1.5)),
-    Case("fit/json", "fit", "arrays", MEDIUM, ArraysApp, faster(6)),
-    Case("fit/wide", "fit", "arrays", Shape(4000, 1000), ArraysApp),
+    Case("fit/csv", "fit", "csv", Shape(126_000, 20), Expert, faster(1.3)),  # About 50 MB.
+    Case("fit/csv-large", "fit", "csv", Shape(756_000, 20), Expert, faster(1.6)),  # 300 MB.
+    Case("fit/json", "fit", "arrays", MEDIUM, Expert, faster(3.5)),
+    Case("fit/json-small", "fit", "arrays", SMALL, Expert, faster(1)),
+    Case("fit/redundant", "fit", "csv", Shape(300_000, 17, redundant=True), Expert, faster(1.2)),
+    Case("fit/nested", "fit", "csv", Shape(100_000, 5, levels=300, regions=12), Expert, faster(2)),
+    Case("fit/few-rows", "fit", "arrays", Shape(50, 1000), Expert, faster(1)),
+    Case("fit/wide", "fit", "arrays", Shape(4000, 1000), Expert),
+    Case("fit/categorical", "fit", "csv", Shape(100_000, 10, levels=40), Expert),
+    Case("fit/dates", "fit", "csv", Shape(100_000, 10, dated=True), Expert),
+    *(Case(f"fit/{form}", "fit", form, MEDIUM, Expert)
+      for form in ("gzip", "jsonl", "parquet", "arrow")),
+    *(Case(f"fit/{form}", "fit", form, MEDIUM, TablesApp)
+      for form in ("records", "columns", "multipart")),
+    Case("fit/xlsx", "fit", "xlsx", Shape(10_000, 10), TablesApp, faster(1)),
     Case("fit/polynomial", "fit", "arrays", Shape(100_000, 5), ArraysApp,
          options={"degree": 3, "interactions": True}),
-    *(Case(f"fit/{form}", "fit", form, MEDIUM, TablesApp)
-      for form in ("records", "columns", "csv", "gzip", "multipart", "jsonl", "parquet", "arrow")),
-    Case("fit/xlsx", "fit", "xlsx", Shape(10_000, 10), TablesApp),
-    Case("fit/categorical", "fit", "csv", Shape(100_000, 10, levels=40), TablesApp),
-    Case("fit/dates", "fit", "csv", Shape(100_000, 10, dated=True), TablesApp),
 
     *(Case(f"h2o/{size}", "fit", "csv", Shape(rows, columns, exact=True), H2O, faster(2),
            tolerance=1e-6)
       for size, rows, columns in (("small", 1000, 3), ("medium", 10**5, 20), ("large", 10**6, 20))),
 
-    Case("predict/row-by-id", "predict", "arrays", ROW, ArraysApp, busier(3), measure=loaded),
-    Case("predict/row-by-name", "predict", "arrays", ROW, ArraysApp, busier(2), {"name": "named"},
+    Case("predict/row-by-id", "predict", "arrays", ROW, Expert, busier(3), measure=loaded),
+    Case("predict/row-by-alias", "predict", "arrays", ROW, Expert, busier(3), {"name": "named"},
          measure=loaded),
-    Case("predict/row-categorical", "predict", "records", Shape(1, 10, levels=40), TablesApp,
-         measure=loaded),
-    Case("predict/json", "predict", "arrays", BATCH, ArraysApp, faster(6)),
+    Case("predict/row-categorical", "serve_row", "records", replace(ROW, levels=40), NumericRow,
+         {"throughput": 0.5}, measure=loaded),
+    Case("predict/row-auto", "serve_row", "records", replace(ROW, curved=True), NumericRow,
+         {"throughput": 0.5}, {"formula": "auto"}, measure=loaded),
+    Case("predict/json", "predict", "arrays", BATCH, Expert, faster(2)),
     Case("predict/json-mlserver", "predict", "arrays", BATCH, MLServer, faster(2)),
     Case("predict/v2-mlserver", "infer", "arrays", BATCH, MLServer),
     Case("predict/records", "predict", "records", BATCH, TablesApp),
-    Case("predict/csv", "predict", "csv", MEDIUM, TablesApp),
+    Case("predict/csv", "predict", "csv", MEDIUM, Expert),
     Case("predict/csv-to-csv", "predict_table", "csv", BATCH, TablesApp),
 
-    Case("train/default", "train", "arrays", LARGE, ScikitLearn, faster(4), ours=Library),
+    Case("train/default", "train", "arrays", LARGE, Cholesky, faster(2), ours=Library),
     Case("train/gd", "descend", "arrays", LARGE, Textbook, faster(200),
          {"learning_rate": 0.01, "num_iterations": 1000}, ours=Library, tolerance=1e-9),
     # fitline standardises within each fold, and ElasticNetCV stops short of the optimum.
@@ -109,7 +119,7 @@ CASES = [
     Case("panel/csv", "fit_panel", "csv", PANEL, Fixest, options=FIXED_EFFECTS,
          ceilings={"peak memory": 1000}, measure=streamed, tolerance=1e-6, fresh=True),
 
-    Case("model/evaluate", "evaluate", "csv", MEDIUM, TablesApp),
+    Case("model/evaluate", "evaluate", "csv", MEDIUM, Expert),
     Case("model/append", "append", "csv", MEDIUM, TablesApp),
     Case("model/plot-png", "plot", "predicted.png", SMALL, TablesApp),
     Case("model/plot-svg", "plot", "residuals.svg", SMALL, TablesApp),
@@ -123,7 +133,7 @@ CASES = [
          {"time": 1, "idle memory": 1}, measure=started, fresh=True),
 
     *(Case(f"{group}/{form}-{size}gb", "fit", form, Shape(round(size * rows), 20, exact=True),
-           TablesApp, ceilings={"peak memory": 600}, measure=streamed, fresh=True)
+           Expert, ceilings={"peak memory": 600}, measure=streamed, fresh=True)
       for group, size in (("stream", 0.2), ("huge", 2)) for form, rows in GIGABYTE.items()),
     *(Case(f"{group}/logistic-{size}gb", "fit_glm", "csv",
            Shape(round(size * GIGABYTE["csv"]), 20, loss="logistic", exact=True), Glum,
@@ -143,3 +153,6 @@ CASES = [
          procedure=soak, fresh=True),
 ]
 # fmt: on
+
+# Those that need at most FastAPI, polars and scikit-learn.
+LIGHT_RIVALS = (Expert, ArraysApp, NumericRow, Cholesky, ScikitLearn, Textbook)

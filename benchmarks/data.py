@@ -29,6 +29,8 @@ class Shape:
     rows: int
     columns: int  # Numeric features.
     levels: int = 0  # Of one more feature, `zone`.
+    regions: int = 0  # Levels of one more feature, `region`, which `zone` determines.
+    redundant: bool = False  # One more feature, `total`, the sum of the first two.
     users: int = 0  # Levels of one more feature, `user`, which are whole numbers.
     dated: bool = False  # One more feature, `time`.
     loss: str | None = None  # For logistic and poisson, the target is drawn to suit.
@@ -51,9 +53,13 @@ class Shape:
         if self.label:
             return self.label
         parts = [f"{self.rows:,}×{self.columns:,}"]
-        if counts := [f"{count:,}" for count in (self.users, self.levels) if count]:
+        if counts := [f"{count:,}" for count in (self.users, self.levels, self.regions) if count]:
             parts.append(f"{' + '.join(counts)} levels")
-        return ", ".join([*parts, "a date"] if self.dated else parts)
+        if self.dated:
+            parts.append("a date")
+        if self.redundant:
+            parts.append("a sum of two")
+        return ", ".join(parts)
 
 
 class Data:
@@ -86,6 +92,10 @@ class Data:
             codes = rng.permutation(count) % shape.levels
             columns["zone"] = np.char.add("zone-", codes.astype(str))
             y += self._effects[codes]
+            if shape.regions:
+                columns["region"] = np.char.add("region-", (codes % shape.regions).astype(str))
+        if shape.redundant:
+            columns["total"] = x[:, 0] + x[:, 1]
         if shape.users:
             columns["user"] = users = rng.integers(shape.users, size=count)
             columns["x0"] = x[:, 0] + np.sin(users)  # So that the slopes depend on the levels.

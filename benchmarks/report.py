@@ -1,6 +1,7 @@
 """Rewrite the table and the chart of docs/benchmarks.md from the saved results."""
 
 import argparse
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from matplotlib.figure import Figure as Chart
@@ -10,6 +11,42 @@ from benchmarks.cases import CASES
 from benchmarks.figures import COLUMNS, RESULTS, Figure, load, rows
 
 BEGIN, END = "<!-- results -->", "<!-- end of results -->"
+# The cases that the page shows, in its order.
+HEADLINES = (
+    "fit/csv",
+    "fit/csv-large",
+    "fit/json",
+    "fit/json-small",
+    "fit/nested",
+    "predict/row-by-id",
+    "predict/json",
+    "train/default",
+    "auto/*",
+    "loss/*",
+    "panel/train",
+)
+LEADING_FIGURES = ("time", "throughput", "mean R²", "R²")
+
+
+def headlines(saved):
+    """The results for the page. Of several rivals at one piece of work, the fastest stays."""
+    by_work = {}
+    for pattern in HEADLINES:
+        for case in CASES:
+            if fnmatchcase(case.name, pattern) and case.name in saved:
+                by_work.setdefault((case.work, case.form, case.shape), []).append(case.name)
+
+    def first_ratio(name):
+        return Figure(**saved[name]["figures"][0]).ratio
+
+    chosen = [min(names, key=first_ratio) for names in by_work.values()]
+    return {name: _leading_figures(saved[name]) for name in chosen}
+
+
+def _leading_figures(result):
+    """The result with only its speed, and the accuracy that goes with it."""
+    figures = [each for each in result["figures"] if each["name"] in LEADING_FIGURES]
+    return result | {"figures": figures}
 
 
 def section(results):
@@ -31,6 +68,8 @@ def section(results):
         line(COLUMNS),
         "|---|---|---|--:|--:|--:|--:|---|---|",
         *(line(row) for name, result in results.items() for row in rows(name, result)),
+        "",
+        "The other cases are in [results.json](../benchmarks/results.json).",
         "",
         "| Side | Versions |",
         "|---|---|",
@@ -72,8 +111,7 @@ def main():
     parser.add_argument("--results", type=Path, default=RESULTS)
     parser.add_argument("--page", type=Path, default=ROOT / "docs/benchmarks.md")
     told = parser.parse_args()
-    saved = load(told.results)
-    results = {case.name: saved[case.name] for case in CASES if case.name in saved}
+    results = headlines(load(told.results))
     if not results:
         parser.error(f"{told.results} has no results; run python -m benchmarks first")
     before, _, rest = told.page.read_text().partition(BEGIN)

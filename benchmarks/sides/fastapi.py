@@ -1,4 +1,4 @@
-"""What a user would write with FastAPI, pandas and scikit-learn. It is in programs/."""
+"""What users would write with FastAPI and scikit-learn. It is in programs/."""
 
 from functools import partial
 
@@ -27,6 +27,13 @@ class TablesApp(ArraysApp):
     packages = (*ArraysApp.packages, "pandas", "pyarrow", "matplotlib", "skl2onnx")
     app = "tables_app:app"
     keeping = (("keep_rows", True),)
+
+
+class Expert(ArraysApp):
+    label = "expert's service"
+    requirements = "expert"
+    packages = (*ArraysApp.packages, "polars", "pydantic")
+    app = "expert_app:app"
 
 
 class Script(Side):

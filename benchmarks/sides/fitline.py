@@ -1,12 +1,13 @@
 """fitline: as a server, as a command, as a library and on a cluster."""
 
+from dataclasses import replace
 from functools import partial
 from urllib.parse import urlencode
 
 import orjson
 import polars as pl
 
-from benchmarks.data import HEADERS, arrays
+from benchmarks.data import HEADERS, Data, arrays
 from benchmarks.processes import run
 from benchmarks.sides.cluster import start_cluster
 from benchmarks.sides.mlserver import inference
@@ -26,6 +27,14 @@ class Fitline(Service):
     def infer(self, case, data):
         self.model(data, name="tensors")
         return inference(self.http, "tensors", data)
+
+    def serve_row(self, case, data):
+        """The answer is the row's prediction over that of the same row in a CSV file."""
+        model_id = self.model(data, **case.options)
+        request = self.send("/predict", data, case.form, labelled=False, model_id=model_id)
+        from_file = self.send("/predict", data, "csv", labelled=False, model_id=model_id)
+        (expected,) = from_file().json()["predictions"]
+        return Trial(request, lambda reply: [reply.json()["predictions"][0] / expected])
 
     def fit_panel(self, case, data):
         request = self.send("/fit", data, case.form, **case.options)
@@ -53,6 +62,15 @@ class Fitline(Service):
 
     def _command(self, *words):
         return partial(run, self.bin / "fitline", *words, "--url", self.http.url, "--json")
+
+
+class NumericRow(Fitline):
+    label = "fitline, a row of numbers"
+
+    def serve_row(self, case, data):
+        shape = replace(data.shape, levels=0, curved=False, exact=True)
+        numbers = Data(shape, data.seed, smoke=False, folder=self.folder)
+        return super().serve_row(replace(case, form="arrays", options={}), numbers)
 
 
 class TwoWorkers(Fitline):

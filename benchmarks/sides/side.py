@@ -45,6 +45,9 @@ class Side:
 
 
 def fitted(report, data):
-    """A fit's answer. These figures do not depend on how dates and categories are coded."""
-    train = report["metrics"]["train"]
-    return [train["mse"], train["r2"], *report["coefficients"][: data.shape.columns]]
+    """A fit's answer. These figures do not depend on how terms are coded, or which are dropped."""
+    train, shape = report["metrics"]["train"], data.shape
+    if shape.columns >= shape.rows:  # Many slopes fit without error.
+        return [train["r2"]]
+    first = 2 if shape.redundant else 0
+    return [train["mse"], train["r2"], *report["coefficients"][first : shape.columns]]
