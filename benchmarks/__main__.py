@@ -89,7 +89,8 @@ def main():
         "patterns",
         nargs="*",
         help=f"a group ({groups}), a case, a pattern such as '*json*', `targets` for the cases "
-        "with a ratio to reach, or `light` for those that need no heavy peer; by default every group but huge",
+        "with a ratio to reach, or `light` for those that need no heavy peer; by default "
+        "every group but huge",
     )
     parser.add_argument("--seed", type=int, default=0, help="draws the shapes and the data")
     parser.add_argument("--smoke", action="store_true", help="tiny sizes, to check the answers")
