@@ -95,7 +95,11 @@ class Stream(io.BufferedIOBase):
         chunk = next(filter(None, self._chunks), b"")
         self._seen += len(chunk)
         limit_body(self._meter, self._seen)
-        return chunk
+        # Each read copies what it leaves of a chunk, so a giant one is cut up once, here.
+        self._ahead += (
+            chunk[at : at + BLOCK_BYTES] for at in range(BLOCK_BYTES, len(chunk), BLOCK_BYTES)
+        )
+        return chunk[:BLOCK_BYTES]
 
 
 def limit_body(meter: Meter, size: int) -> None:
@@ -219,6 +223,11 @@ def line_blocks(stream: Stream, meter: Meter, quoted: bool) -> Iterator[bytes]:
             closed = re.match(rb'[^"]*+"(?:[^"\n]|"[^"]*+")*+(?:\n|\Z)', ahead)
             block += stream.read_lines(closed.end() - 1) if closed else b""
         yield block if block.endswith(b"\n") else block + b"\n"
+
+
+def is_long(block: bytes) -> bool:
+    """Whether parsing it outweighs the cost of handing it to another thread."""
+    return len(block) >= MB // 4
 
 
 def _with_line_feeds(stream: Stream) -> Iterator[bytes]:

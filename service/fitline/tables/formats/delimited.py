@@ -3,20 +3,21 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from fitline.arrays import Floats, Ints
+from fitline.cores import side_by_side
 from fitline.errors import Refusal, quote
 from fitline.tables.cells.missing import MISSING
 from fitline.tables.cells.survey import ZERO_PADDED
 from fitline.tables.formats.dialect import Dialect, code_floor, limit_fields, sniff, split
 from fitline.tables.formats.header import is_comment, is_figure, no_rows
 from fitline.tables.options import Reading
-from fitline.tables.streams import Stream, count_byte, limit_buffer, line_blocks
+from fitline.tables.streams import Stream, count_byte, is_long, limit_buffer, line_blocks
 from fitline.tables.table import Cells, DecimalMark, Table, cells_of_frame
 
 _SPACE = " \r\n"
@@ -39,6 +40,14 @@ class _Tail:
         return empty
 
 
+@dataclass(frozen=True, slots=True)
+class _Parsed:
+    block: bytes
+    assumed: Dialect
+    learnt: Dialect  # With what this block showed, for those that follow.
+    cells: Floats | tuple[Cells, ...] | None  # None unless every line is one full row.
+
+
 def read_delimited(stream: Stream, reading: Reading) -> Iterator[Table]:
     blocks = line_blocks(stream, reading.meter, quoted=True)
     first = next(blocks, None)
@@ -47,18 +56,26 @@ def read_delimited(stream: Stream, reading: Reading) -> Iterator[Table]:
     dialect = sniff(first, reading)
     line, tail = dialect.skipped + 1, _Tail()
     first = first.split(b"\n", dialect.skipped)[-1]
-    for block in chain([first], blocks):
-        frame = _parse(block, dialect)
-        if frame is None:
+
+    def parse_ahead(block: bytes) -> _Parsed:
+        return _parse(block, dialect)  # As the loop below has left it by then.
+
+    for parsed in side_by_side(parse_ahead, chain([first], blocks), is_long):
+        if parsed.assumed != dialect:
+            parsed = _parse(parsed.block, dialect)
+        block, dialect = parsed.block, parsed.learnt
+        if parsed.cells is None:
             yield _table(dialect, *_parse_untidy(block, dialect, line, tail, reading))
             line += count_byte(block, "\n")
             continue
         if empty := tail.end(dialect):
-            nothing = np.broadcast_to(np.nan, (len(empty), frame.width))
+            nothing = np.broadcast_to(np.nan, (len(empty), len(dialect.numeric)))
             yield _table(dialect, nothing, np.array(empty))
-        count = count_byte(block, "\n") if b'"' in block else len(frame)
-        lines = np.arange(line, line + count) if count == len(frame) else None
-        yield _table(dialect, cells_of_frame(frame), lines)
+        table = _table(dialect, parsed.cells, None)
+        count = count_byte(block, "\n") if b'"' in block else len(table)
+        if count == len(table):
+            table.lines = np.arange(line, line + count)
+        yield table
         line += count
 
 
@@ -75,59 +92,61 @@ def _table(dialect: Dialect, cells: Floats | tuple[Cells, ...], lines: Ints | No
     )
 
 
-def _parse(block: bytes, dialect: Dialect) -> pl.DataFrame | None:
-    """A block in which every line is one full row; None for any other."""
-    spaced_quote = f'{dialect.separator} "'.encode()
+def _parse(block: bytes, assumed: Dialect) -> _Parsed:
+    spaced_quote = f'{assumed.separator} "'.encode()
     if b'"' in block and spaced_quote in block:
-        return None
-    frame = _parse_typed(block, dialect)
+        return _Parsed(block, assumed, assumed, None)
+    frame, dialect = _parse_typed(block, assumed)
     if frame is None or _may_have_lost_zeros(frame, dialect):
-        frame = _polars(block, dialect, [False] * len(dialect.numeric), dialect.missing)
-        if frame is None:
-            return None
-        _note_text_columns(frame, dialect)
-    return frame if _is_full(frame, block, dialect.separator) else None
+        frame = _polars(block, dialect, [False] * len(dialect.numeric))
+        if frame is not None:
+            dialect = _with_text_columns(frame, dialect)
+    if frame is None or not _is_full(frame, block, dialect.separator):
+        return _Parsed(block, assumed, dialect, None)
+    return _Parsed(block, assumed, dialect, cells_of_frame(frame))
 
 
-def _parse_typed(block: bytes, dialect: Dialect) -> pl.DataFrame | None:
+def _parse_typed(block: bytes, dialect: Dialect) -> tuple[pl.DataFrame | None, Dialect]:
     """The block with its numeric columns as doubles; None if a cell of theirs is something else."""
     point_may_group = dialect.decimal in (DecimalMark.COMMA, DecimalMark.AMBIGUOUS)
     if not any(dialect.numeric) or (point_may_group and b"." in block):
-        return None
-    frame = _polars(block, dialect, dialect.numeric, dialect.missing)
+        return None, dialect
+    frame = _polars(block, dialect, dialect.numeric)
     if frame is None and dialect.may_drop_words and not dialect.missing:
-        dialect.missing = MISSING  # Not from the start: looking for them slows parsing by a third.
-        frame = _polars(block, dialect, dialect.numeric, MISSING)
-    return frame
+        # Not from the start: looking for these words slows parsing by a third.
+        dialect = replace(dialect, missing=MISSING)
+        frame = _polars(block, dialect, dialect.numeric)
+    return frame, dialect
 
 
 def _may_have_lost_zeros(frame: pl.DataFrame, dialect: Dialect) -> bool:
     return any((frame.to_series(at) < floor).any() for at, floor in dialect.code_floors.items())
 
 
-def _note_text_columns(text: pl.DataFrame, dialect: Dialect) -> None:
+def _with_text_columns(text: pl.DataFrame, dialect: Dialect) -> Dialect:
     """Note the columns that have stopped being plain numbers: they stay text for the survey."""
-    for at in np.flatnonzero(dialect.numeric).tolist():
+    numeric, code_floors = list(dialect.numeric), dict(dialect.code_floors)
+    for at in np.flatnonzero(numeric).tolist():
         column = text.to_series(at).drop_nulls()
         plain = not column.cast(pl.Float64, strict=False).has_nulls()
-        if at in dialect.code_floors and len(column):
+        if at in code_floors and len(column):
             plain = plain and not column.str.contains(ZERO_PADDED).any()
-            dialect.code_floors[at] = code_floor(set(column.unique()))
+            code_floors[at] = code_floor(set(column.unique()))
         if not plain:
-            dialect.numeric[at] = False
-            dialect.code_floors.pop(at, None)
+            numeric[at] = False
+            code_floors.pop(at, None)
+    return replace(dialect, numeric=numeric, code_floors=code_floors)
 
 
-def _polars(
-    block: bytes, dialect: Dialect, numeric: list[bool], missing: tuple[str, ...]
-) -> pl.DataFrame | None:
+def _polars(block: bytes, dialect: Dialect, numeric: list[bool]) -> pl.DataFrame | None:
     try:
         return pl.read_csv(
             block,
             has_header=False,
             separator=dialect.separator,
+            quote_char='"' if b'"' in block else None,  # Watching for quotes costs a fifth.
             schema={str(at): pl.Float64 if flag else pl.String for at, flag in enumerate(numeric)},
-            null_values=list(missing) or None,
+            null_values=list(dialect.missing) or None,
             decimal_comma=dialect.decimal is DecimalMark.COMMA,
         )
     except pl.exceptions.PolarsError:

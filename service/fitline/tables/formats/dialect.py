@@ -36,7 +36,7 @@ _ALIGNED = re.compile(r"\d\.?  +[-.\d]")
 csv.field_size_limit(1 << 30)  # `max_buffered_bytes` is the limit on a line.
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Dialect:
     separator: str  # A space stands for any run of white space.
     header: Header

@@ -7,15 +7,39 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from fitline.cores import side_by_side
 from fitline.errors import Malformed, Refusal, quote
 from fitline.tables.formats.jsontext import Span, Uncut, depth_of, limit_nesting, parse, parse_piece
 from fitline.tables.formats.matrices import plain_numbers
 from fitline.tables.options import Reading
-from fitline.tables.streams import Stream, count_byte, limit_buffer, limit_columns, line_blocks
-from fitline.tables.table import EXACT_INTEGERS, Cells, Table, cells_of, joined, tidy
+from fitline.tables.streams import (
+    Stream,
+    count_byte,
+    is_long,
+    limit_buffer,
+    limit_columns,
+    line_blocks,
+)
+from fitline.tables.table import (
+    EXACT_INTEGERS,
+    Cells,
+    Table,
+    are_exact,
+    cells_of,
+    cells_of_frame,
+    joined,
+    tidy,
+)
 
 _FILLED = "the table that the records fill"
+_TYPES: dict[type, type[pl.DataType]] = {
+    int: pl.Float64,
+    float: pl.Float64,
+    str: pl.String,
+    bool: pl.Boolean,
+}
 
 
 def read_data(data: Any, pointer: str, reading: Reading) -> list[Table]:
@@ -129,12 +153,53 @@ def read_lines(stream: Stream, reading: Reading) -> Iterator[Table]:
     """A key that first appears in a later block adds a column from there on."""
     names: tuple[str, ...] = ()
     line = 1
-    for block in line_blocks(stream, reading.meter, quoted=False):
-        table = _from_lines(block, line, reading)
+    blocks = line_blocks(stream, reading.meter, quoted=False)
+    tried = side_by_side(lambda block: (block, _from_even_lines(block, reading)), blocks, is_long)
+    for block, table in tried:
+        if table is None:
+            table = _from_lines(block, line, reading)
         line += count_byte(block, "\n")
         names = tuple(dict.fromkeys(names + table.names))
         limit_columns(reading.meter, len(names))
         yield replace(table.with_columns(names), sparse=True)
+
+
+def _from_even_lines(block: bytes, reading: Reading) -> Table | None:
+    """Read a long block at speed; None unless each record has just the first one's keys and types.
+
+    polars passes over further keys, and takes any value for text. Counting marks shows both.
+    """
+    if reading.verbatim or not is_long(block) or b"\\" in block or b"[" in block:
+        return None
+    schema = _schema_of(block[: block.index(b"\n")], reading)
+    texts = [key for key in schema if schema[key] is pl.String]
+    rows = count_byte(block, "{")
+    if not schema or count_byte(block, '"') != 2 * rows * (len(schema) + len(texts)):
+        return None
+    try:
+        frame = pl.read_ndjson(block, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    colons_in_text = sum(int(frame[key].str.count_matches(":").sum()) for key in texts)
+    if (
+        len(frame) != rows
+        or any(column.has_nulls() for column in frame)
+        or count_byte(block, ":") != rows * len(schema) + colons_in_text
+        or not all(are_exact(column.to_numpy()) for column in frame if column.dtype == pl.Float64)
+    ):
+        return None
+    return Table(tuple(map(tidy, schema)), cells_of_frame(frame))
+
+
+def _schema_of(line: bytes, reading: Reading) -> dict[str, type[pl.DataType]]:
+    """The type of each value of a short record, if all are numbers, text or truth values."""
+    try:
+        record = None if is_long(line) else parse(line, reading.meter)
+    except Malformed:
+        return {}
+    if type(record) is not dict or not set(map(type, record.values())) <= _TYPES.keys():
+        return {}
+    return {key: _TYPES[type(value)] for key, value in record.items()}
 
 
 def _from_lines(block: bytes, first_line: int, reading: Reading) -> Table:
