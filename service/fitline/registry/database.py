@@ -38,6 +38,13 @@ class Database(ABC):
         """Lend a connection as `writing` does, once no other process is migrating."""
         return self.writing()
 
+    def revision(self) -> int | None:
+        """A number that changes with any process's commit; None if telling would take a wait."""
+        return None
+
+    def close(self) -> None:
+        self.engine.dispose()
+
     def erase_deleted(self, wait: bool) -> bool:
         """Wipe deleted rows from the disk, where we can. False asks for another try later."""
         return True

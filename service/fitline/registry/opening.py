@@ -18,13 +18,13 @@ def open_database(settings: Settings) -> Database:
         database.check()
         migrate(database)
     except sa.exc.DBAPIError as error:
-        database.engine.dispose()
+        database.close()
         reason = str(error.orig).partition("\n")[0]
         raise Unavailable(
             "store_unavailable", f"Cannot open the store {database.location}: {reason}"
         ) from None
     except BaseException:
-        database.engine.dispose()
+        database.close()
         raise
     return database
 

@@ -13,7 +13,8 @@ _TIMEOUT_SECONDS = 5
 class Resolver:
     """Looks names up in batches.
 
-    A request joins only a batch that starts after it came, so it never gets an old version.
+    A request joins only a batch that starts after it came, and an earlier answer serves only while
+    nothing has been written to the store. So a request never gets an old version.
     """
 
     def __init__(self, store: Store) -> None:
@@ -21,9 +22,23 @@ class Resolver:
         self._threads = ThreadPoolExecutor(2, "fitline-names")  # A lookup that hangs keeps one.
         self._waiting: list[tuple[Named, asyncio.Future[str | None]]] = []
         self._task: asyncio.Task[None] | None = None
+        self._revision: int | None = None
+        self._known: dict[Named, str] = {}  # The answers since the store had that revision.
 
-    def resolve(self, named: Named) -> asyncio.Future[str | None]:
-        """Promise the id that a name means, or None."""
+    async def resolve(self, named: Named) -> str | None:
+        """The id that a name means, or None."""
+        revision = self._store.revision()
+        if revision is None or revision != self._revision:
+            self._revision, self._known = revision, {}
+        known = self._known  # If a write replaces it during the wait, this answer is not kept.
+        if named in known:
+            return known[named]
+        model_id = await self._join_batch(named)
+        if model_id is not None:
+            known[named] = model_id
+        return model_id
+
+    def _join_batch(self, named: Named) -> asyncio.Future[str | None]:
         future = asyncio.get_running_loop().create_future()
         self._waiting.append((named, future))
         if self._task is None or self._task.done():

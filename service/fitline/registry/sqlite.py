@@ -68,6 +68,7 @@ class SqliteFile(Sqlite):
         )
         sa.event.listen(engine, "connect", _configure)
         super().__init__(engine, url.set(query={}).render_as_string())
+        self._observer: sqlite3.Connection | None = None  # It never writes, and never waits.
 
     def check(self) -> None:
         super().check()
@@ -76,11 +77,26 @@ class SqliteFile(Sqlite):
         while True:
             try:
                 self.engine.connect().close()
-                return
+                break
             except sa.exc.OperationalError as error:
                 if not error_code(error).startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                     raise
             time.sleep(_PAUSE_SECONDS)
+        path = self.engine.url.database or ""
+        self._observer = sqlite3.connect(path, timeout=0, check_same_thread=False)
+
+    def revision(self) -> int | None:
+        if self._observer is None:
+            return None
+        try:
+            return int(self._observer.execute("PRAGMA data_version").fetchall()[0][0])
+        except sqlite3.Error:
+            return None
+
+    def close(self) -> None:
+        if self._observer:
+            self._observer.close()
+        super().close()
 
     def erase_deleted(self, wait: bool) -> bool:
         if not wait:

@@ -208,8 +208,12 @@ class Store:
                 found.update(connection.scalars(_EXISTING, {"ids": batch}))
         return found
 
+    def revision(self) -> int | None:
+        """A number that changes with any write, if the database can tell it without blocking."""
+        return self._database.revision()
+
     def close(self) -> None:
-        self._database.engine.dispose()
+        self._database.close()
 
 
 def _query_for(named: Named) -> sa.TextClause:
