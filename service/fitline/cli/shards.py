@@ -9,8 +9,6 @@ from functools import partial
 from itertools import chain, count
 from typing import Any, TypeVar
 
-import numpy as np
-import polars as pl
 from pydantic import ValidationError
 
 from fitline.api.queries import FitQuery
@@ -23,7 +21,7 @@ from fitline.record.document import export
 from fitline.tables.formats.header import no_rows
 from fitline.tables.options import Reading
 from fitline.tables.reader import open_data
-from fitline.tables.table import Cells, Table, text_of
+from fitline.tables.table import Table, joined
 
 Result = TypeVar("Result")
 # Runs calls, and gives each one's position and result as it finishes.
@@ -151,17 +149,6 @@ def _head(paths: list[str], reading: Reading) -> Table:
     if heads[0].sparse:
         names = tuple(dict.fromkeys(chain.from_iterable(head.names for head in heads)))
     heads = [head.with_columns(names) for head in heads]
-    cells = tuple(_stacked([head.column(at) for head in heads]) for at in range(len(names)))
+    cells = tuple(joined([head.column(at) for head in heads]) for at in range(len(names)))
     textual = any(head.textual for head in heads)
     return replace(heads[0], names=names, cells=cells, lines=None, textual=textual)
-
-
-def _stacked(parts: list[Cells]) -> Cells:
-    series = [
-        pl.Series(np.array(part), nan_to_null=True) if isinstance(part, np.ndarray) else part
-        for part in parts
-    ]
-    if all(part.dtype.is_numeric() for part in series):
-        return np.concatenate([part.cast(pl.Float64).to_numpy() for part in series])
-    alike = all(part.dtype == series[0].dtype for part in series)
-    return pl.concat(series if alike else map(text_of, series))

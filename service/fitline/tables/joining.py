@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
-from fitline.tables.table import Cells, Table
+from fitline.tables.table import Table, joined
 
 LARGE_BLOCK_CELLS = 1 << 23
 
@@ -29,8 +28,8 @@ def as_one_block(run: Sequence[Table]) -> Table:
     first = run[0]
     if len(run) == 1:
         return first
-    columns = (_stacked([table.column(at) for table in run]) for at in range(len(first.names)))
-    labels = {key: _stacked([table.labels[key] for table in run]) for key in first.labels}
+    columns = (joined([table.column(at) for table in run]) for at in range(len(first.names)))
+    labels = {key: joined([table.labels[key] for table in run]) for key in first.labels}
     lines = [table.lines for table in run if table.lines is not None]
     return replace(
         first, cells=tuple(columns), labels=labels, lines=np.concatenate(lines) if lines else None
@@ -41,8 +40,3 @@ def _layout(table: Table) -> object:
     columns = (*map(table.column, range(len(table.names))), *table.labels.values())
     types = [str(cells.dtype) for cells in columns]
     return table.names, types, table.decimal, table.lines is None
-
-
-def _stacked(parts: list[Cells]) -> Cells:
-    series = [part for part in parts if isinstance(part, pl.Series)]
-    return pl.concat(series, rechunk=True) if series else np.concatenate(parts)

@@ -262,10 +262,11 @@ def joined(parts: Sequence[Cells]) -> Cells:
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)
     series = [series_of(part) for part in parts]
-    types = {part.dtype for part in series if part.null_count() < len(part)}
+    filled = [part for part in series if part.null_count() < len(part)]
+    types = {part.dtype for part in filled or series[:1]}
     if len(types) == 1:
-        return pl.concat(part.cast(next(iter(types))) for part in series)
-    if types == {pl.Int64(), pl.Float64()}:
+        return pl.concat((part.cast(next(iter(types))) for part in series), rechunk=True)
+    if all(dtype.is_numeric() for dtype in types):
         numbers = np.concatenate([part.cast(pl.Float64).to_numpy() for part in series])
         if are_exact(numbers):
             return numbers
