@@ -61,6 +61,8 @@ def _fields(text: pl.Series, pattern: str) -> pl.DataFrame:
 
 def read_hours(text: pl.Series) -> Floats:
     """NaN where a cell is no time such as 13:45, 1:45:30 pm or 120:00."""
+    if not text.str.contains(":", literal=True).any():
+        return np.full(len(text), np.nan)
     # Beside 1:00:30, a cell such as 59:10 is probably minutes.
     unsure = (
         pl.col("second").is_null() & (_number("hour") > 24) & pl.col("second").is_not_null().any()
@@ -92,7 +94,10 @@ def read_iso(text: pl.Series) -> Floats | None:
 
 def read_days(text: pl.Series, order: str, first_year: int = CENTURY_START) -> Floats:
     """NaN where a cell is no date. `order`, "dmy" or "mdy", decides what a cell leaves open."""
-    return days_of(_fields(text, _DATE).select(_stamp(order, first_year)).to_series())
+    fields = _fields(text, _DATE)
+    if fields["a"].null_count() == len(text):  # Planning the rest takes milliseconds.
+        return np.full(len(text), np.nan)
+    return days_of(fields.select(_stamp(order, first_year)).to_series())
 
 
 def compact_days(numbers: Floats) -> Floats:

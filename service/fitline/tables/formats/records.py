@@ -88,6 +88,8 @@ def _part(piece: bytes, reading: Reading) -> Cells:
 
 
 def _column(values: Sequence[Any], reading: Reading) -> Cells:
+    if len(values) == 1 and type(values[0]) is float:  # Most cells of a one-row prediction.
+        return np.array(values)
     kinds = set(map(type, values))
     if list in kinds or dict in kinds:
         limit_nesting(reading.meter, depth_of(values) + 2)

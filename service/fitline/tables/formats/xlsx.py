@@ -26,11 +26,12 @@ _TEXT_USE = r"""t\s*=\s*["']s["'][^<]*<(?:\w+:)?v>\s*[0-9]+"""
 def read_xlsx(stream: Stream, reading: Reading) -> Iterator[Table]:
     data = io.BytesIO(stream.whole("a workbook"))
     try:
-        _admit(data, reading.meter)
+        has_merged_cells = _admit(data, reading.meter)
         data.seek(0)
         book = CalamineWorkbook.from_filelike(data)
         sheets = {
-            name: _sheet(book, name, reading) for name in wanted_sheets(book.sheet_names, reading)
+            name: _sheet(book, name, has_merged_cells, reading)
+            for name in wanted_sheets(book.sheet_names, reading)
         }
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, CalamineError):
         raise Malformed(
@@ -41,8 +42,8 @@ def read_xlsx(stream: Stream, reading: Reading) -> Iterator[Table]:
     yield from read_sheets(sheets, reading)
 
 
-def _admit(data: io.BytesIO, meter: Meter) -> None:
-    """Refuse a workbook that is small only while it is packed."""
+def _admit(data: io.BytesIO, meter: Meter) -> bool:
+    """Refuse a workbook that is small only while it is packed. Say if it may have merged cells."""
     with zipfile.ZipFile(data) as archive:
         names = archive.namelist()
         if not any(name.lower().startswith("xl/") or name == "content.xml" for name in names):
@@ -55,19 +56,26 @@ def _admit(data: io.BytesIO, meter: Meter) -> None:
         limit_body(meter, size)
         limit_buffer(meter, size, "the unpacked workbook")
         lengths, uses = np.zeros(1, np.int64), []
+        has_merged_cells = any(name.lower().endswith("workbook.bin") for name in names)  # xlsb.
         for member in archive.infolist():
             meter.check()
             xml = pl.Series([archive.read(member).decode("latin-1")])  # It checks the stated size.
             if member.filename.lower().endswith("sharedstrings.xml"):
                 lengths = np.append(_matches(xml, _SHARED_TEXT).str.len_bytes().to_numpy(), 0)
             uses.append(_numbers(_matches(xml, _TEXT_USE)))
-            references = _matches(xml, _CELL_REFERENCE)
-            letters = references.str.strip_chars_end("0123456789").unique()
-            width = max(map(_column_number, letters), default=0)
-            height = int(_numbers(references).max(initial=0))
-            limit_buffer(meter, height * width * CELL_BYTES, "the rectangle of a sheet")
+            limit_buffer(meter, _rectangle(xml) * CELL_BYTES, "the rectangle of a sheet")
+            has_merged_cells |= xml.str.contains("mergeCell", literal=True)[0]
         texts = sum(int(lengths.take(each, mode="clip").sum()) for each in uses)
         limit_buffer(meter, texts, "the text of the workbook's cells")
+    return has_merged_cells
+
+
+def _rectangle(xml: pl.Series) -> int:
+    """The number of cells from A1 to the last row and column that a sheet refers to."""
+    references = _matches(xml, _CELL_REFERENCE)
+    letters = references.str.strip_chars_end("0123456789").unique()
+    width = max(map(_column_number, letters), default=0)
+    return width * int(_numbers(references).max(initial=0))
 
 
 def _matches(xml: pl.Series, pattern: str) -> pl.Series:
@@ -87,10 +95,10 @@ def _column_number(reference: str) -> int:
     return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(letters[::-1]))
 
 
-def _sheet(book: CalamineWorkbook, name: str, reading: Reading) -> Sheet:
-    try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        ranges = sheet.merged_cell_ranges
+def _sheet(book: CalamineWorkbook, name: str, has_merged_cells: bool, reading: Reading) -> Sheet:
+    try:  # Looking for merged cells parses the sheet a second time.
+        sheet = book.get_sheet_by_name(name, load_merged_cells=has_merged_cells)
+        ranges = sheet.merged_cell_ranges if has_merged_cells else []
     except MergedCellsNotSupported:  # In OpenDocument.
         sheet, ranges = book.get_sheet_by_name(name, load_merged_cells=False), []
     if sheet.start is None:
