@@ -71,3 +71,10 @@ def test_a_block_parsed_ahead_heeds_what_an_earlier_one_showed(monkeypatch, odd)
     in_turn = cells(content)
     monkeypatch.setattr(delimited, "is_long", lambda block: True)
     assert cells(content) == in_turn
+
+
+def test_a_giant_chunk_is_cut_once():
+    text = b"1,2\n" * (streams.BLOCK_BYTES // 2 + 1)
+    chunks = list(streams.Stream([text], Meter()).chunks())
+    assert b"".join(chunks) == text
+    assert max(map(len, chunks)) == streams.BLOCK_BYTES
