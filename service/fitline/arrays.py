@@ -1,4 +1,4 @@
-"""The array types that every layer shares, and two helpers for working through arrays."""
+"""The array types that every layer shares, and some helpers for working through arrays."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,11 @@ def chunks(rows: int, width: int) -> list[slice]:
     """Runs of rows that are few enough to stay in the processor's cache."""
     step = max(_CACHED_CELLS // width, 1024)
     return [slice(first, first + step) for first in range(0, rows, step)]
+
+
+def dot(first: Floats, second: Floats) -> float:
+    """Of two long vectors. BLAS would wake its threads, which then spin on cores that have work."""
+    return float(np.einsum("i,i", first, second))
 
 
 def as_index(positions: Sequence[int]) -> Ints | slice:

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+OtherResult = TypeVar("OtherResult")
 
 _MOST_THREADS = 4  # More would wait for the interpreter's lock, each with a piece in memory.
 
@@ -53,6 +54,21 @@ def side_by_side(
     finally:
         for task in begun:
             task.future.cancel()
+
+
+def both(
+    first: Callable[[], Result], second: Callable[[], OtherResult], is_shared: bool = True
+) -> tuple[Result, OtherResult]:
+    """The results of two calls, which are made side by side if they are shared."""
+    if thread_count() == 1 or not is_shared:
+        return first(), second()
+    task = _Task(second)
+    try:
+        result = first()
+        task.take_back()
+        return result, task.future.result()
+    finally:
+        task.future.cancel()
 
 
 def _until_failure(pieces: Iterable[Piece], failures: list[Exception]) -> Iterator[Piece]:

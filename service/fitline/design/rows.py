@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.arrays import Flags, Floats, Ints
+from fitline.arrays import Flags, Floats, Ints, dot
 from fitline.design.census import ambiguous_code
 from fitline.design.features import Features, Levels
 from fitline.design.guess import suspect_columns
@@ -24,6 +24,7 @@ from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table, text_of
 
 LARGEST = 1e150  # Its square is still a double.
+_LONG_ROW = 40
 
 
 class Clusters(NamedTuple):
@@ -58,6 +59,10 @@ class Rows:
         clusters = self.clusters and Clusters(self.clusters.codes[rows], self.clusters.names)
         return Rows(x, self.levels, self.y[rows], weights, order, clusters, self.indices()[rows])
 
+    def column_major(self) -> "Rows":
+        """numpy works several times as fast down long columns as along short rows."""
+        return replace(self, x=np.asfortranarray(self.x)) if self.x.shape[1] < _LONG_ROW else self
+
     def indices(self) -> Ints:
         """Each row's index in the user's table."""
         if isinstance(self.places, int):
@@ -66,7 +71,7 @@ class Rows:
 
     def total(self, values: Floats) -> float:
         """The weighted sum of a value for each row."""
-        return float(values.sum() if self.weights is None else values @ self.weights)
+        return float(values.sum()) if self.weights is None else dot(values, self.weights)
 
 
 def joined_rows(blocks: Sequence[Rows]) -> Rows:
@@ -111,7 +116,7 @@ def checked_rows(
     rows.places = block.table.start
     if totals is None and rows.weights is None:
         flat = rows.x.ravel("K")
-        if flat @ flat + rows.y @ rows.y < LARGEST**2:  # False for NaN too.
+        if dot(flat, flat) + dot(rows.y, rows.y) < LARGEST**2:  # False for NaN too.
             return _with_variables(rows, block, None), MissingCounts()
     counted = np.ones(len(rows), bool) if totals is None else ~totals
     if rows.weights is not None:

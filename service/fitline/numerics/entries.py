@@ -1,14 +1,16 @@
 """A sparse matrix with the same number of entries in each row, such as a design's levels."""
 
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from fitline.arrays import Floats, Ints, chunks
-from fitline.numerics.sparse import Sparse, from_entries
+from fitline.arrays import Flags, Floats, Ints, chunks
+from fitline.cores import side_by_side
+from fitline.numerics.sparse import Sparse, from_entries, sparse
 
-_CACHED_ENTRIES = 1 << 16
+MOST_SHARED_WIDTH = 512  # Wider cross-products are too large to hold for several threads.
+_CACHED_ENTRIES, _PIECE_ENTRIES = 1 << 16, 1 << 19
 _DENSE_SHARE = 0.125  # BLAS does over sixty multiplications in the time of a scattered one.
 
 
@@ -62,7 +64,35 @@ class Entries(NamedTuple):
 
 
 def gram(matrix: Sparse) -> Floats:
-    """The transpose times the matrix. Its rows are taken by their number of entries."""
+    """The transpose times the matrix."""
+    rows, width = matrix.shape
+    # Columns that most rows fill are quicker to multiply as a dense block.
+    is_full = (
+        np.bincount(matrix[:: rows // 1000 + 1].indices, minlength=width) > min(rows, 1000) / 3
+    )
+    step = max(_PIECE_ENTRIES, 4 * width**2) * rows // max(matrix.nnz, 1) + 1
+    pieces = side_by_side(
+        partial(_gram_of_piece, matrix, is_full),
+        [slice(first, first + step) for first in range(0, rows, step)],
+        lambda piece: step < rows and width <= MOST_SHARED_WIDTH,
+    )
+    total: Floats = reduce(np.add, pieces, np.zeros((width, width)))
+    return total
+
+
+def _gram_of_piece(matrix: Sparse, is_full: Flags, piece: slice) -> Floats:
+    rows, full, others = matrix[piece], np.flatnonzero(is_full), np.flatnonzero(~is_full)
+    dense, scattered = sparse(rows[:, full]).toarray(), sparse(rows[:, others])
+    total = np.empty((len(is_full),) * 2)
+    total[np.ix_(full, full)] = np.dot(dense.T, dense)
+    total[np.ix_(others, full)] = across = np.asarray(scattered.T @ dense)
+    total[np.ix_(full, others)] = across.T
+    total[np.ix_(others, others)] = _scattered_gram(scattered)
+    return total
+
+
+def _scattered_gram(matrix: Sparse) -> Floats:
+    """The rows are taken by their number of entries."""
     width, lengths = matrix.shape[1], np.diff(matrix.indptr)
     is_dense = lengths > _DENSE_SHARE * width
     half = np.zeros((width, width))

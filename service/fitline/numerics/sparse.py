@@ -32,6 +32,19 @@ def from_entries(columns: Ints, values: Floats, width: int) -> Sparse:
     return sparse((values.ravel(), places, row_starts), (len(values), width))
 
 
+def scattered(rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int]) -> Sparse:
+    """Values at those places, where several at one place stand for their sum.
+
+    scipy would sort each row to join them, which takes longer than all the rest. Adding the
+    result to another matrix joins them too, with no sort.
+    """
+    from scipy.sparse import coo_array
+
+    matrix = coo_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+    matrix.has_canonical_format = True
+    return sparse(matrix.tocsr())
+
+
 def times(matrix: Sparse, dense: Floats) -> Floats:
     return np.asarray(matrix @ dense)
 

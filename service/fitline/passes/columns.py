@@ -1,15 +1,19 @@
 """A frame's columns for a block of rows, and their products in plain doubles."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from fitline.arrays import Floats, Ints, chunks
+from fitline.cores import both
 from fitline.design.rows import Rows
 from fitline.limits import Meter
 from fitline.numerics.entries import Entries
-from fitline.numerics.sparse import Sparse, from_entries, sparse
+from fitline.numerics.sparse import Sparse, from_entries, scattered
 from fitline.passes.frame import Frame
+
+_LEAST_SHARED_ROWS = 50_000
 
 
 class Columns:
@@ -55,11 +59,11 @@ class Columns:
 
     def gram(self) -> Floats:
         dense = np.zeros((len(self._dense), len(self._dense)))
-        dense[:2, :2] = np.vecdot(self._ends[:, None], self._ends)
         gram, sparse_by_dense = np.zeros((self._width,) * 2), np.zeros((self._width, len(dense)))
         for ends, terms, entries in self._pieces():
-            dense[2:, 2:] += terms.T @ terms
-            dense[:2, 2:] += ends.T @ terms
+            dense[:2, :2] += np.einsum("ri,rj", ends, ends)
+            dense[2:, 2:] += np.dot(terms.T, terms)  # Unlike @, it lets other threads run.
+            dense[:2, 2:] += np.dot(ends.T, terms)
             if entries:
                 entries.add_half_products(gram)
                 sparse_by_dense += entries.matrix(self._width).T @ np.hstack([ends, terms])
@@ -86,11 +90,29 @@ class Columns:
 
     def sums_by_group(self, groups: Ints, count: int) -> Sparse:
         """[groups, columns]: each column's sum over the rows of each group."""
-        columns, order = (*self._ends, *self._terms(slice(None)).T), self._dense.argsort()
-        dense = np.stack([np.bincount(groups, columns[at], count) for at in order], 1, dtype=float)
-        sums = from_entries(np.broadcast_to(self._dense[order], dense.shape), dense, self._width)
-        if not (entries := self._entries(slice(None))):
-            return sums
-        rows = np.tile(groups.astype(np.int32), len(entries.columns))
-        places = rows, entries.columns.ravel().astype(np.int32)
-        return sums + sparse((entries.values.ravel(), places), (count, self._width))
+        if not self._design.entries_in_a_row:
+            return self._dense_by_group(groups, count)
+        dense, others = both(
+            partial(self._dense_by_group, groups, count),
+            partial(self._entries_by_group, groups, count),
+            is_shared=len(groups) > _LEAST_SHARED_ROWS,
+        )
+        return dense + others
+
+    def _dense_by_group(self, groups: Ints, count: int) -> Sparse:
+        sums = np.zeros((len(self._dense), count))
+        for piece in chunks(len(groups), len(self._dense)):
+            columns = *self._ends[:, piece], *self._terms(piece).T
+            for total, column in zip(sums, columns, strict=True):
+                np.add.at(total, groups[piece], column)
+        order = self._dense.argsort()
+        positions = np.broadcast_to(self._dense[order], sums.T.shape)
+        return from_entries(positions, sums[order].T, self._width)
+
+    def _entries_by_group(self, groups: Ints, count: int) -> Sparse:
+        entries = self._entries(slice(None))
+        assert entries is not None
+        rows = np.broadcast_to(groups, entries.columns.shape).ravel()
+        return scattered(
+            rows, entries.columns.ravel(), entries.values.ravel(), (count, self._width)
+        )

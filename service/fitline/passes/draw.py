@@ -1,6 +1,6 @@
 """The pass that draws some rows to hold in memory, for placing knots and for finding a formula."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from fitline.design.design import Design
 from fitline.design.rows import Rows, joined_rows
 from fitline.design.terms.levels import Levels
 from fitline.limits import Meter
+from fitline.passes.adding import Block, OrderedPass
 from fitline.passes.frame import LevelNames, levels_present, united_levels
 from fitline.passes.splits import Split, scramble
 from fitline.tables.cells.columns import Column
@@ -27,8 +28,8 @@ class Draw:
     high: Floats
 
 
-@dataclass(frozen=True, slots=True)
-class DrawPass:
+@dataclass(frozen=True)
+class DrawPass(OrderedPass[Draw | None]):
     """Draws from the rows that train, by their indices alone, whatever the blocks and shards."""
 
     columns: tuple[Column, ...]
@@ -40,10 +41,13 @@ class DrawPass:
     def _size(self) -> int:
         return min(_MOST_ROWS, _MOST_CELLS // len(self.columns))
 
-    def start(self) -> Draw | None:
-        return None
+    def add_up(self, blocks: Iterable[Block]) -> Draw | None:
+        draw = None
+        for rows, first_row in blocks:
+            draw = self._add(draw, rows, first_row)
+        return draw
 
-    def add(self, draw: Draw | None, rows: Rows, first_row: int) -> Draw | None:
+    def _add(self, draw: Draw | None, rows: Rows, first_row: int) -> Draw | None:
         self.meter.hold("draw", 32 * min(self._size, first_row + len(rows)) * len(self.columns))
         tickets = scramble(np.arange(first_row, first_row + len(rows)), 0)
         if self.split.divides_rows:

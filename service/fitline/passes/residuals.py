@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitline.arrays import Flags, Floats
+from fitline.arrays import Flags, Floats, dot
 from fitline.design.design import Design
 from fitline.design.rows import Rows
 from fitline.passes.ranking import Ranking
@@ -52,15 +52,15 @@ class ErrorSums:
             return ErrorSums()
         weights = np.ones(len(y)) if weights is None else weights
         weight = float(weights.sum())
-        mean = float(weights @ y) / weight
+        mean = dot(weights, y) / weight
         errors = np.abs(predictions - y)
         return ErrorSums(
             rows=len(y),
             weight=weight,
-            squared_error=float(weights @ (errors * errors)),
-            absolute_error=float(weights @ errors),
+            squared_error=dot(weights, errors * errors),
+            absolute_error=dot(weights, errors),
             target_mean=mean,
-            target_squares=float(weights @ np.square(y - mean)),
+            target_squares=dot(weights, np.square(y - mean)),
             target_low=float(y.min()),
             target_high=float(y.max()),
             largest_error=float(errors.max()),
@@ -174,8 +174,8 @@ class SmearingPass:
         sums = []
         for with_residuals, own_parts in zip(self.with_residuals, self.trained_on, strict=True):
             own = with_residuals(rows[np.flatnonzero(np.isin(parts, own_parts))])
-            sums.append(np.exp(own.y).sum() if own.weights is None else np.exp(own.y) @ own.weights)
-        return totals + np.array(sums)
+            sums.append(own.total(np.exp(own.y)))
+        return np.add(totals, sums)
 
     def merge(self, first: Floats, second: Floats) -> Floats:
         return first + second

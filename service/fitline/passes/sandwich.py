@@ -8,14 +8,16 @@ of its rows' columns.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from fitline.arrays import Floats, chunks
+from fitline.arrays import Floats, Ints, chunks
+from fitline.cores import both
 from fitline.design.rows import Rows
 from fitline.limits import Meter
 from fitline.numerics.entries import gram
-from fitline.numerics.sparse import Sparse, rows_moved, sparse, times
+from fitline.numerics.sparse import Sparse, from_entries, rows_moved, sparse, times
 from fitline.passes.columns import Columns
 from fitline.passes.frame import Frame
 from fitline.passes.splits import Split
@@ -113,13 +115,26 @@ class ClusteredPass:
         rows, frame = self.scores.training_rows(rows, first_row), self.scores.frame
         assert rows.clusters is not None
         codes, count = rows.clusters.codes, len(rows.clusters.names)
-        scores = Columns(frame, rows, rows.y, self.scores.meter).sums_by_group(codes, count)
-        residuals = None
-        if frame.absorbed is not None:
-            groups = frame.groups_of(rows.x[:, frame.absorbed])
-            residuals = sparse((rows.y, (codes, groups)), (count, frame.group_count))
+        columns = Columns(frame, rows, rows.y, self.scores.meter)
+        scores, residuals = both(
+            partial(columns.sums_by_group, codes, count),
+            partial(self._residuals_by_group, rows, codes, count),
+            is_shared=frame.absorbed is not None,
+        )
         sizes = np.bincount(codes, minlength=count).astype(np.float64)
         return self.merge(sums, ClusterSums(rows.clusters.names, sizes, scores, residuals))
+
+    def _residuals_by_group(self, rows: Rows, codes: Ints, count: int) -> Sparse | None:
+        frame = self.scores.frame
+        if frame.absorbed is None:
+            return None
+        groups = frame.groups_of(rows.x[:, frame.absorbed])
+        if (
+            np.array_equal(codes, groups) and count <= frame.group_count
+        ):  # The clusters are the groups, as in most panels.
+            totals = np.bincount(codes, rows.y, count)[:, None].astype(np.float64)
+            return from_entries(np.arange(count)[:, None], totals, frame.group_count)
+        return sparse((rows.y, (codes, groups)), (count, frame.group_count))
 
     def merge(self, first: ClusterSums | None, second: ClusterSums | None) -> ClusterSums | None:
         if first is None or second is None:

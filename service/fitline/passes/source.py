@@ -1,10 +1,10 @@
 """A source of rows, and the passes that run over it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import accumulate
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,29 +12,13 @@ from fitline.design.missing import FILLING, Completeness, MissingCounts, Policy
 from fitline.design.reader import RowReader
 from fitline.design.rows import Rows
 from fitline.limits import MB, Meter
+from fitline.passes.adding import Block, BlockPass, Pass, add_up
 from fitline.tables.shards import Shards
 from fitline.tables.table import Table
 
 Total = TypeVar("Total")
 OtherTotal = TypeVar("OtherTotal")
 _MOST_KEPT_BYTES = 170 * MB
-
-
-class Pass(Protocol[Total]):
-    """Something to add up over all rows. It is pickled to the workers of a cluster."""
-
-    @property
-    def numbers_rows(self) -> bool:
-        """Whether `add` uses `first_row`, which may cost a count of each shard's rows."""
-
-    def start(self) -> Total:
-        """The sums of no rows."""
-
-    def add(self, sums: Total, rows: Rows, first_row: int) -> Total:
-        """The sums with a block of rows added. `first_row` is the number of rows before them."""
-
-    def merge(self, first: Total, second: Total) -> Total:
-        """The sums of two shards as one."""
 
 
 class Source:
@@ -50,11 +34,8 @@ class Source:
 
     def run(self, task: Pass[Total]) -> Total:
         if self._kept is not None:
-            sums, first_row = task.start(), self.earlier_rows
-            for rows in self._kept:
-                sums = task.add(sums, rows, first_row)
-                first_row += len(rows)
-            return sums
+            firsts = accumulate(map(len, self._kept), initial=self.earlier_rows)
+            return add_up(task, map(Block, self._kept, firsts))
         if task.numbers_rows and len(self._shards) > 1:
             self.count_rows()
         sizes = self._shard_rows or [0] * len(self._shards)
@@ -112,13 +93,23 @@ def _run_on_shard(
     shard: int,
     tables: Iterable[Table],
 ) -> _ShardResult[Total]:
-    sums, count, all_missing = task.start(), 0, MissingCounts()
-    for rows, missing in reader(tables):
-        all_missing += missing
-        if len(rows):
-            sums = task.add(sums, rows, first_rows[shard] + count)
-            count += len(rows)
-    return _ShardResult(sums, count, all_missing)
+    tally = _Tally()
+    sums = add_up(task, tally.blocks(reader(tables), first_rows[shard]))
+    return _ShardResult(sums, tally.rows, tally.missing)
+
+
+class _Tally:
+    """Counts a shard's rows and missing values as they go by."""
+
+    def __init__(self) -> None:
+        self.rows, self.missing = 0, MissingCounts()
+
+    def blocks(self, read: Iterable[tuple[Rows, MissingCounts]], first_row: int) -> Iterator[Block]:
+        for rows, missing in read:
+            self.missing += missing
+            if len(rows):
+                yield Block(rows, first_row + self.rows)
+                self.rows += len(rows)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,8 +125,7 @@ class GatherPass:
     def add(self, blocks: list[Rows], rows: Rows, first_row: int) -> list[Rows]:
         if self.stride > 1:  # Indices make a copy, where a slice would keep the block alive.
             rows = rows[np.arange(0, len(rows), self.stride)]
-        # numpy works much faster down long columns than along short rows.
-        return [*blocks, replace(rows, x=np.asfortranarray(rows.x))]
+        return [*blocks, rows]
 
     def merge(self, first: list[Rows], second: list[Rows]) -> list[Rows]:
         return first + second
@@ -160,8 +150,8 @@ class _Nothing:
 class Together(Generic[Total, OtherTotal]):
     """Two passes in one reading of the rows."""
 
-    one: Pass[Total]
-    other: Pass[OtherTotal]
+    one: BlockPass[Total]
+    other: BlockPass[OtherTotal]
 
     @property
     def numbers_rows(self) -> bool:

@@ -1,15 +1,17 @@
 """Some of a source's rows, for the many passes of a loss other than squared error."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from fitline.arrays import Floats
+from fitline.cores import side_by_side
 from fitline.design.rows import Rows, joined_rows
+from fitline.passes.adding import Block, OrderedPass, Pass, add_up
 from fitline.passes.frame import Frame
-from fitline.passes.source import GatherPass, Pass, Source
+from fitline.passes.source import GatherPass, Source
 from fitline.passes.splits import Split
 
 Total = TypeVar("Total")
@@ -43,11 +45,11 @@ class InMemory:
     rows: Rows
 
     def run(self, task: Pass[Total]) -> Total:
-        return task.add(task.start(), self.rows, 0)
+        return add_up(task, [Block(self.rows, 0)])
 
 
-@dataclass(frozen=True, slots=True)
-class _Within(Generic[Total]):
+@dataclass(frozen=True)
+class _Within(OrderedPass[Total]):
     task: Pass[Total]
     frame: Frame
     split: Split
@@ -57,16 +59,19 @@ class _Within(Generic[Total]):
     def numbers_rows(self) -> bool:
         return self.split.numbers_rows
 
-    def start(self) -> Total:
-        return self.task.start()
+    def add_up(self, blocks: Iterable[Block]) -> Total:
+        within = side_by_side(self._own_rows, blocks, self._is_shared)
+        return add_up(self.task, (block for block in within if len(block.rows)))
 
-    def add(self, sums: Total, rows: Rows, first_row: int) -> Total:
+    def _is_shared(self, block: Block) -> bool:
+        return self.split.divides_rows and block.is_shared()
+
+    def _own_rows(self, block: Block) -> Block:
+        rows, first_row = block
         if self.split.divides_rows:
             rows = rows[np.flatnonzero(np.isin(self.split.parts(rows, first_row), self.parts))]
-        if not len(rows):
-            return sums
         x = self.frame.design.recode(rows.x, rows.levels)
-        return self.task.add(sums, replace(rows, x=x, levels=dict(self.frame.levels)), first_row)
+        return Block(replace(rows, x=x, levels=dict(self.frame.levels)), first_row)
 
     def merge(self, first: Total, second: Total) -> Total:
         return self.task.merge(first, second)

@@ -1,18 +1,19 @@
 """The pass that turns rows into a summary."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
+from fitline.cores import side_by_side, thread_count
 from fitline.design.rows import Rows
 from fitline.design.shape import Shape
 from fitline.errors import Refusal, quote
 from fitline.limits import Meter
-from fitline.numerics.sparse import Sparse
-from fitline.passes.columns import Columns
+from fitline.passes.adding import Block, OrderedPass
 from fitline.passes.extent import Extent, measure_extent
 from fitline.passes.frame import (
     Frame,
@@ -22,21 +23,29 @@ from fitline.passes.frame import (
     levels_present,
     united_levels,
 )
-from fitline.passes.gram import gram_of
+from fitline.passes.gram import BlockSums
 from fitline.passes.splits import Split
 from fitline.passes.summary import Part, Summary
 from fitline.tables.cells.columns import Column
 
 MOST_DENSE_LEVELS = 1000
-_LONG_ROW = 40
 
 
 class OtherCategory(Refusal):
     """The category that was absorbed is not the largest after all, so the pass must start again."""
 
 
-@dataclass(frozen=True, slots=True)
-class SummaryPass:
+class _Dealt(NamedTuple):
+    """A block with its rows dealt to parts."""
+
+    block: Block
+    by_part: dict[int, Rows]
+    extents: dict[int, Extent]
+    levels: LevelNames
+
+
+@dataclass(frozen=True)
+class SummaryPass(OrderedPass[Summary | None]):
     """Its sums are None until it sees a row. It moves them to a new frame when rows need one."""
 
     columns: tuple[Column, ...]
@@ -51,46 +60,67 @@ class SummaryPass:
     def numbers_rows(self) -> bool:
         return self.split.numbers_rows
 
-    def start(self) -> Summary | None:
-        return None
+    def add_up(self, blocks: Iterable[Block]) -> Summary | None:
+        """Blocks are dealt and summed side by side. They are framed, and added, in order."""
+        dealt = side_by_side(self._dealt, self._held(blocks), Block.is_shared)
+        summary = None
+        for frame, block, sums in side_by_side(self._summed, self._framed(dealt), _is_shared):
+            summary = self._moved(summary, frame) if summary else Summary(frame, {})
+            parts = {}
+            for part, rows in block.by_part.items():
+                gram = sums[part].gram(summary.parts[part].gram if part in summary.parts else None)
+                log_weight = 0.0 if rows.weights is None else float(np.log(rows.weights).sum())
+                parts[part] = Part(block.extents[part], gram, log_weight, sums[part].by_group)
+            summary = summary.with_parts_added(parts)
+            self.meter.hold("groups", 8 * summary.group_bytes)
+        return summary
 
-    def add(self, summary: Summary | None, rows: Rows, first_row: int) -> Summary:
-        self.meter.hold("block", 4 * rows.x.nbytes)
-        rows = self.to_working_rows(rows) if self.to_working_rows else rows
-        by_part = {part: _column_major(own) for part, own in self._by_part(rows, first_row).items()}
+    def _held(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """Announces the memory of each block, and of those that are under way beside it."""
+        for earlier_blocks, block in enumerate(blocks):
+            beside = min(earlier_blocks, 2 * thread_count()) if block.is_shared() else 0
+            self.meter.hold("block", (4 + beside) * block.rows.x.nbytes)
+            yield block
+
+    def _dealt(self, block: Block) -> _Dealt:
+        rows = self.to_working_rows(block.rows) if self.to_working_rows else block.rows
+        by_part = {
+            part: own.column_major() for part, own in self._by_part(rows, block.first_row).items()
+        }
         numbers = [variable for variable in range(len(self.columns)) if variable not in rows.levels]
         extents = {
             part: measure_extent(own.x, own.y, numbers, self.shape.highest_exponent)
             for part, own in by_part.items()
         }
-        summary = self._make_room(summary, extents, levels_present(rows))
-        frame, design = summary.frame, summary.frame.design
-        self.meter.spend(len(rows) * len(design.dense_positions) ** 2 / 2 + design.width**3 / 3)
-        parts = {}
-        for part, own in by_part.items():
-            own = replace(own, x=design.recode(own.x, own.levels))
-            earlier = summary.parts[part].gram if part in summary.parts else None
-            gram = gram_of(frame, own, earlier, self.meter)
-            log_weight = 0.0 if own.weights is None else float(np.log(own.weights).sum())
-            parts[part] = Part(extents[part], gram, log_weight, self._group_sums(frame, own))
-        summary = summary.with_parts_added(parts)
-        self.meter.hold("groups", 8 * summary.group_bytes)
-        return summary
+        return _Dealt(block, by_part, extents, levels_present(rows))
 
-    def _group_sums(self, frame: Frame, rows: Rows) -> Sparse | None:
-        if frame.absorbed is None:
-            return None
-        self.meter.hold("groups", 100 * frame.group_count * (len(frame.design.dense_positions) + 2))
-        groups = frame.groups_of(rows.x[:, frame.absorbed])
-        return Columns(frame, rows, rows.weights, self.meter).sums_by_group(
-            groups, frame.group_count
-        )
+    def _framed(self, blocks: Iterable[_Dealt]) -> Iterator[tuple[Frame, _Dealt]]:
+        """Each block with the frame that suits it and those before it."""
+        frame = None
+        extents: dict[int, Extent] = {}
+        for dealt in blocks:
+            frame = self._widened(frame, extents, dealt.extents, dealt.levels)
+            for part, extent in dealt.extents.items():
+                extents[part] = extents[part] + extent if part in extents else extent
+            dense, width = len(frame.design.dense_positions), frame.design.width
+            self.meter.spend(len(dealt.block.rows) * dense**2 / 2 + width**3 / 3)
+            if frame.absorbed is not None:
+                self.meter.hold("groups", 100 * frame.group_count * (dense + 2))
+            yield frame, dealt
+
+    def _summed(self, framed: tuple[Frame, _Dealt]) -> tuple[Frame, _Dealt, dict[int, BlockSums]]:
+        frame, dealt = framed
+        sums = {}
+        for part, rows in dealt.by_part.items():
+            recoded = replace(rows, x=frame.design.recode(rows.x, rows.levels))
+            sums[part] = BlockSums(frame, recoded, self.meter)
+        return frame, dealt, sums
 
     def merge(self, first: Summary | None, second: Summary | None) -> Summary | None:
         if first is None or second is None:
             return first or second
-        extents = {number: part.extent for number, part in second.parts.items()}
-        first = self._make_room(first, extents, second.frame.levels)
+        frame = self._widened(first.frame, _extents(first), _extents(second), second.frame.levels)
+        first = self._moved(first, frame)
         if second.frame.absorbed not in (None, first.frame.absorbed):
             raise _other_category(first.frame.absorbed)
         return first.with_parts_added(self._moved(second, first.frame).parts)
@@ -102,32 +132,31 @@ class SummaryPass:
         present = np.flatnonzero(np.bincount(parts)).tolist()
         return {part: rows[np.flatnonzero(parts == part)] for part in present}
 
-    def _make_room(
+    def _widened(
         self,
-        summary: Summary | None,
+        old: Frame | None,
+        old_extents: dict[int, Extent],
         extents: dict[int, Extent],
         levels: LevelNames,
-    ) -> Summary:
-        """The summary in a frame that also suits rows with these extents and levels."""
-        old = summary.frame if summary else None
-        old_parts = summary.parts if summary else {}
+    ) -> Frame:
+        """A frame that suits the old one's rows, and also rows with these extents and levels."""
         old_levels = old.levels if old else {}
         levels = {
             variable: united_levels(old_levels.get(variable, ()), new, self.columns[variable])
             for variable, new in levels.items()
         }
-        every = [*extents.items(), *((number, part.extent) for number, part in old_parts.items())]
+        every = [*extents.items(), *old_extents.items()]
         incomplete = {variable for _, extent in every for variable in extent.incomplete}
         absorbed = self._to_absorb(levels) if self.absorbed is None else self.absorbed
         if old and old.absorbed not in (None, absorbed):
             raise _other_category(absorbed)
-        self._enforce_limits(levels, absorbed, incomplete, len(extents.keys() | old_parts.keys()))
+        self._enforce_limits(levels, absorbed, incomplete, len(extents.keys() | old_extents.keys()))
 
         # The holdout must not steer the model, even through its rounding errors.
         training = [extent for number, extent in every if number != self.split.holdout]
         units = choose_units(reduce(add, training or [every[0][1]]), old)
         frame = build_frame(self.columns, self.shape, absorbed, units, levels, incomplete)
-        return self._moved(summary, frame) if summary else Summary(frame, {})
+        return old if old and old == frame else frame  # The old one has its design worked out.
 
     def _moved(self, summary: Summary, frame: Frame) -> Summary:
         if frame == summary.frame:
@@ -161,6 +190,15 @@ class SummaryPass:
         self.meter.hold("summary", 8 * terms**2 * (2 * parts + 24))
 
 
+def _is_shared(framed: tuple[Frame, _Dealt]) -> bool:
+    frame, dealt = framed
+    return BlockSums.are_shared(frame, dealt.block)
+
+
+def _extents(summary: Summary) -> dict[int, Extent]:
+    return {number: part.extent for number, part in summary.parts.items()}
+
+
 def _other_category(variable: int | None) -> OtherCategory:
     return OtherCategory(
         "other_category",
@@ -168,8 +206,3 @@ def _other_category(variable: int | None) -> OtherCategory:
         "Fit the model anew, on all its rows.",
         {"variable": variable},
     )
-
-
-def _column_major(rows: Rows) -> Rows:
-    """numpy works several times as fast down long columns as along short rows."""
-    return replace(rows, x=np.asfortranarray(rows.x)) if rows.x.shape[1] < _LONG_ROW else rows
