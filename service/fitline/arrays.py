@@ -14,7 +14,7 @@ _CACHED_CELLS = 1 << 17  # A megabyte of doubles.
 
 def chunks(rows: int, width: int) -> list[slice]:
     """Runs of rows that are few enough to stay in the processor's cache."""
-    step = max(_CACHED_CELLS // width, 1024)
+    step = max(_CACHED_CELLS // max(width, 1), 1024)
     return [slice(first, first + step) for first in range(0, rows, step)]
 
 

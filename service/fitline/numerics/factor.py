@@ -9,6 +9,7 @@ from fitline.numerics.wide import Wide, power_of_two
 SAFE_PIVOT = 1e-4
 SAFE_PIVOT_OF_POWERS = 0.05  # Their errors grow again on the way to the user's units.
 _SAFE_PIVOT_OF_TARGET = 1e-6  # Only the residual's digits depend on it.
+_SPARE_DIRECTIONS = 20  # With these, random directions are all but sure to span the rows well.
 ROUNDING = 1e-11  # The share of a sum of many squares that rounding in doubles can amount to.
 
 
@@ -29,21 +30,49 @@ def safe_cholesky(gram: Floats, least_pivot: float = SAFE_PIVOT) -> Floats | Non
     return None
 
 
-def factor(gram: Wide) -> Floats:
-    """F with FᵀF = gram, as accurate as a QR factor of the rows would be."""
-    if (cholesky := safe_cholesky(gram.hi)) is not None:
+def factor(gram: Wide, rows: int) -> Floats:
+    """F with FᵀF = gram, as accurate as a QR factor of that many rows would be."""
+    has_few_rows = 2 * (rows + _SPARE_DIRECTIONS) < len(gram.hi)
+    if not has_few_rows and (cholesky := safe_cholesky(gram.hi)) is not None:
         return cholesky
-    # Eigenvectors in doubles make the matrix well-conditioned; its wide product with them then
-    # keeps the small eigenvalues that doubles alone would lose.
     lengths = power_of_two(np.sqrt(np.abs(gram.hi.diagonal())))
     unit = gram.scaled(1 / lengths).scaled(1 / lengths[:, None])
-    rough_values, rough_vectors = np.linalg.eigh(unit.hi)
-    rough_roots = np.sqrt(np.maximum(rough_values, 1e-14 * rough_values[-1]))
+    unit_factor = _short_factor(unit, rows) if has_few_rows else _square_factor(unit)
+    return unit_factor * np.where(gram.hi.diagonal() > 0, lengths, 0)
+
+
+def _square_factor(unit: Wide) -> Floats:
+    # Eigenvectors in doubles make the matrix well-conditioned; its wide product with them then
+    # keeps the small eigenvalues that doubles alone would lose.
+    rough_roots, rough_vectors = _rough_roots(unit.hi)
     whitened = unit.change_basis(Wide.of(rough_vectors / rough_roots))
     values, vectors = np.linalg.eigh(whitened.hi)
     whitened_factor = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
     unit_factor: Floats = (whitened_factor * rough_roots) @ rough_vectors.T
-    return unit_factor * np.where(gram.hi.diagonal() > 0, lengths, 0)
+    return unit_factor
+
+
+def _short_factor(unit: Wide, rank: int) -> Floats:
+    """For a matrix of at most that rank, which its products with a few directions determine.
+
+    This is Nyström's method, with the directions whitened as above. It is not cubic in the width.
+    """
+    shape = len(unit.hi), rank + _SPARE_DIRECTIONS
+    directions = np.random.default_rng(0).standard_normal(shape)
+    rough_roots, rough_vectors = _rough_roots(directions.T @ unit.hi @ directions)
+    whitened = Wide.of(directions @ (rough_vectors / rough_roots)).T
+    products = unit.dot(whitened)
+    values, vectors = np.linalg.eigh((whitened @ products).hi)
+    values, vectors = values[-rank:], vectors[:, -rank:]
+    real = values > 1e-13
+    unit_factor: Floats = (products.hi @ (vectors[:, real] / np.sqrt(values[real]))).T
+    return unit_factor
+
+
+def _rough_roots(matrix: Floats) -> tuple[Floats, Floats]:
+    """The roots of the eigenvalues, with none below what doubles can see; and the eigenvectors."""
+    values, vectors = np.linalg.eigh(matrix)
+    return np.sqrt(np.maximum(values, 1e-14 * values[-1])), vectors
 
 
 def rounded_factor(gram: Floats, squares: Floats | None = None) -> Floats:

@@ -6,6 +6,7 @@ scipy.sparse is slow to import, and only categories need it, so it loads with it
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitline.arrays import Floats, Ints
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     Sparse: TypeAlias = csr_array[np.float64]
 else:
     Sparse = Any
+
+Places = NDArray[np.int32]
 
 
 def sparse(contents: Any, shape: tuple[int, int] | None = None) -> Sparse:
@@ -32,7 +35,7 @@ def from_entries(columns: Ints, values: Floats, width: int) -> Sparse:
     return sparse((values.ravel(), places, row_starts), (len(values), width))
 
 
-def scattered(rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int]) -> Sparse:
+def scattered(rows: Places, columns: Places, values: Floats, shape: tuple[int, int]) -> Sparse:
     """Values at those places, where several at one place stand for their sum.
 
     scipy would sort each row to join them, which takes longer than all the rest. Adding the
@@ -40,7 +43,7 @@ def scattered(rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int])
     """
     from scipy.sparse import coo_array
 
-    matrix = coo_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+    matrix = coo_array((values, (rows, columns)), shape=shape)
     matrix.has_canonical_format = True
     return sparse(matrix.tocsr())
 

@@ -24,21 +24,26 @@ class Columns:
 
     def __init__(self, frame: Frame, rows: Rows, multipliers: Floats | None, meter: Meter) -> None:
         self._design = frame.design
-        self._x = rows.x
+        self._x, self._y = rows.x, rows.y
+        self._target_centre, self._target_scale = frame.target_centre, frame.target_scale
         self._multipliers = multipliers
         self._meter = meter
         self._width = frame.design.width + 1
-        # The constant and the target stay apart from the terms, which spares copying those.
-        self._ends = np.ones((2, len(rows)))
-        self._ends[1] = (rows.y - frame.target_centre) / frame.target_scale
         self._dense = np.concatenate([[0, self._width - 1], frame.design.dense_positions])
-        if multipliers is not None:
-            self._ends *= multipliers
 
     @staticmethod
     def weighted(frame: Frame, rows: Rows, meter: Meter) -> "Columns":
         """Those whose plain products are the rows' weighted ones."""
         return Columns(frame, rows, None if rows.weights is None else np.sqrt(rows.weights), meter)
+
+    def _ends(self, piece: slice) -> Floats:
+        """The constant and the target. They stay apart from the terms, which spares a copy."""
+        y = self._y[piece]
+        ends = np.ones((len(y), 2), order="F")
+        ends[:, 1] = (y - self._target_centre) / self._target_scale
+        if self._multipliers is not None:
+            ends *= self._multipliers[piece, None]
+        return ends
 
     def _terms(self, piece: slice) -> Floats:
         self._meter.check()
@@ -55,7 +60,7 @@ class Columns:
 
     def _pieces(self, width: int = 0) -> Iterator[tuple[Floats, Floats, Entries | None]]:
         for piece in chunks(len(self._x), len(self._dense) + self._design.entries_in_a_row + width):
-            yield self._ends[:, piece].T, self._terms(piece), self._entries(piece)
+            yield self._ends(piece), self._terms(piece), self._entries(piece)
 
     def gram(self) -> Floats:
         dense = np.zeros((len(self._dense), len(self._dense)))
@@ -102,7 +107,7 @@ class Columns:
     def _dense_by_group(self, groups: Ints, count: int) -> Sparse:
         sums = np.zeros((len(self._dense), count))
         for piece in chunks(len(groups), len(self._dense)):
-            columns = *self._ends[:, piece], *self._terms(piece).T
+            columns = *self._ends(piece).T, *self._terms(piece).T
             for total, column in zip(sums, columns, strict=True):
                 np.add.at(total, groups[piece], column)
         order = self._dense.argsort()
@@ -110,9 +115,11 @@ class Columns:
         return from_entries(positions, sums[order].T, self._width)
 
     def _entries_by_group(self, groups: Ints, count: int) -> Sparse:
-        entries = self._entries(slice(None))
-        assert entries is not None
-        rows = np.broadcast_to(groups, entries.columns.shape).ravel()
-        return scattered(
-            rows, entries.columns.ravel(), entries.values.ravel(), (count, self._width)
-        )
+        shape = len(groups), self._design.entries_in_a_row
+        columns, values = np.empty(shape, np.int32), np.empty(shape)
+        for piece in chunks(*shape):
+            entries = self._entries(piece)
+            assert entries is not None
+            columns[piece], values[piece] = entries.columns.T, entries.values.T
+        rows = np.broadcast_to(groups[:, None], shape).astype(np.int32, order="C")
+        return scattered(rows.ravel(), columns.ravel(), values.ravel(), (count, self._width))

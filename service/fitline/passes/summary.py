@@ -55,8 +55,8 @@ class Part:
 
     @cached_property
     def factor(self) -> Floats:
-        """A square matrix that stands in for the rows: it has their mean cross-products."""
-        return factor(self.gram) / math.sqrt(self.weight)
+        """A matrix that stands in for the rows: it has their mean cross-products."""
+        return factor(self.gram, self.extent.rows) / math.sqrt(self.weight)
 
     def mean_square(self, residual: Residual) -> Floats:
         combination, by_group = residual.combination, residual.by_group

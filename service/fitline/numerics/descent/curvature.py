@@ -20,18 +20,14 @@ class Curvature:
         A direction counts as flat by how it compares with `lengths`; by default, the columns' own.
         """
         lengths = np.sqrt(cost.hessian.diagonal()) if lengths is None else lengths
-        try:
-            inverse = np.linalg.inv(np.linalg.cholesky(cost.hessian / lengths / lengths[:, None]))
-            if np.vdot(inverse, inverse) < 1e4 * len(lengths):
-                return Curvature(inverse.T / lengths[:, None], np.empty((len(lengths), 0)))
-        except np.linalg.LinAlgError:
-            pass
         stacked = (
             np.vstack([cost.columns, np.diag(np.sqrt(cost.l2))]) if cost.l2.any() else cost.columns
         )
-        if (lacking := cost.size - len(stacked)) > 0:
-            stacked = np.vstack([stacked, np.zeros((lacking, cost.size))])
-        _, values, rows = np.linalg.svd(stacked / lengths, full_matrices=False)
+        is_short = len(stacked) < cost.size
+        if not is_short and (inverse := _safe_inverse(cost.hessian, lengths)) is not None:
+            return Curvature(inverse.T / lengths[:, None], np.empty((len(lengths), 0)))
+        _, values, rows = np.linalg.svd(stacked / lengths, full_matrices=is_short)
+        values = np.pad(values, (0, cost.size - len(values)))
         determined = values > 1e-12 * values[0] + np.linalg.norm(rows * rounding, axis=1)
         return Curvature(
             rows[determined].T / values[determined] / lengths[:, None], rows[~determined].T
@@ -50,3 +46,12 @@ class Curvature:
         if self.flat.size:
             step = self.solve(cost.hessian @ step)
         return float(np.linalg.norm(step))
+
+
+def _safe_inverse(hessian: Floats, lengths: Floats) -> Floats | None:
+    """That of the scaled Hessian's Cholesky factor, unless doubles would lose too many digits."""
+    try:
+        inverse = np.linalg.inv(np.linalg.cholesky(hessian / lengths / lengths[:, None]))
+    except np.linalg.LinAlgError:
+        return None
+    return inverse if np.vdot(inverse, inverse) < 1e4 * len(lengths) else None
