@@ -23,6 +23,14 @@ def dot(first: Floats, second: Floats) -> float:
     return float(np.einsum("i,i", first, second))
 
 
+def lengths_of(vectors: Floats) -> Floats:
+    """Along the last axis. It is safe for entries whose squares would overflow."""
+    peaks = np.abs(vectors).max(axis=-1, initial=1e-300)
+    units = vectors / peaks[..., None]
+    lengths: Floats = peaks * np.sqrt(np.vecdot(units, units))
+    return lengths
+
+
 def as_index(positions: Sequence[int]) -> Ints | slice:
     """The positions as a slice if they are consecutive, which numpy serves without a copy."""
     if positions and list(positions) == list(range(positions[0], positions[-1] + 1)):

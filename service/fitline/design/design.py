@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from fitline.arrays import Floats, Ints, as_index, chunks
+from fitline.cores import both
 from fitline.design.expression import Constant, Sum
 from fitline.design.terms.batches import batch_of
 from fitline.design.terms.levels import Levels
@@ -19,6 +20,8 @@ from fitline.design.variables import Variable
 from fitline.numerics.entries import Entries
 from fitline.numerics.sparse import times
 from fitline.numerics.wide import Wide
+
+_MOST_PIECES_ALONE = 16  # The blocks of a pass have fewer, and are side by side already.
 
 
 @dataclass(frozen=True)
@@ -186,7 +189,7 @@ class Design:
         entries = 2 * self._smooths.entries_in_a_row if self._smooths else 0
         pieces = chunks(len(x), len(self.dense_positions) + entries + coefficients[0].size)
         if len(pieces) > 1:
-            return np.concatenate([self.combine(x[piece], coefficients) for piece in pieces])
+            return self._combine_in_pieces(x, coefficients, pieces)
         dense = coefficients[self._dense_index]
         if coefficients.ndim == 1:
             # One dot product a row, unlike a matrix product, rounds the same way in any batch.
@@ -203,6 +206,19 @@ class Design:
             else:
                 values += times(smooth.matrix(self.width), coefficients)
         return values
+
+    def _combine_in_pieces(self, x: Floats, coefficients: Floats, pieces: list[slice]) -> Floats:
+        values = np.empty((len(x), *coefficients.shape[1:]))
+        fill = partial(self._combine_into, values, x, coefficients)
+        is_shared = len(pieces) > _MOST_PIECES_ALONE
+        both(partial(fill, pieces[::2]), partial(fill, pieces[1::2]), is_shared)
+        return values
+
+    def _combine_into(
+        self, out: Floats, x: Floats, coefficients: Floats, pieces: list[slice]
+    ) -> None:
+        for piece in pieces:
+            out[piece] = self.combine(x[piece], coefficients)
 
     def expression(self, coefficients: Floats, variables: Sequence[Variable]) -> Sum:
         """What `combine` computes for one row, for the exports."""

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from fitline.arrays import Floats
+from fitline.arrays import lengths_of
 from fitline.fitting.inference import Tests
 from fitline.fitting.solve import Solution
 from fitline.model.effects import columns_by_effect, effect_name
@@ -23,7 +23,7 @@ def effects(model: Model, solution: Solution, tests: Tests | None) -> list[Effec
     found = [
         Effect(
             name=effect_name(model, variables),
-            importance=_length(centred[:, columns] @ coefficients[columns]),
+            importance=float(lengths_of(centred[:, columns] @ coefficients[columns])),
             p_value=tests.joint_p_value(tested[variables]) if tests else None,
         )
         for variables, columns in by_effect.items()
@@ -34,7 +34,7 @@ def effects(model: Model, solution: Solution, tests: Tests | None) -> list[Effec
         found.append(
             Effect(
                 name=model.variable_names[model.absorbed],
-                importance=_length(deviations) * problem.frame.target_scale,
+                importance=float(lengths_of(deviations)) * problem.frame.target_scale,
                 p_value=tests.absorbed_p_value() if tests else None,
             )
         )
@@ -54,7 +54,3 @@ def _with_their_products(
             for some in combinations(sorted(variables), size):
                 tested[some] += columns
     return {variables: tested[tuple(sorted(variables))] for variables in by_effect}
-
-
-def _length(vector: Floats) -> float:
-    return float(np.hypot.reduce(vector))  # It does not overflow.

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from fitline.arrays import Floats, chunks
+from fitline.arrays import Floats, chunks, lengths_of
 from fitline.fitting.minimise import LossSolution
 from fitline.fitting.robust import RobustErrors
 from fitline.fitting.solve import Solution
@@ -89,11 +89,11 @@ class Tests:
     def _std_errors(self) -> Floats:
         """NaN for a coefficient that the data do not determine."""
         problem, flat = self.solution.problem, self.solution.curvature.flat
-        std_errors = self.solution.residual_std * _lengths(self.to_users_units @ self._root)
+        std_errors = self.solution.residual_std * lengths_of(self.to_users_units @ self._root)
         std_errors[1:][~problem.moving[1:]] = np.nan
         if flat.size:
             from_point = self.to_users_units @ problem.to_coefficients
-            moves_at_no_cost = _lengths(from_point @ flat) > 1e-6 * _lengths(from_point)
+            moves_at_no_cost = lengths_of(from_point @ flat) > 1e-6 * lengths_of(from_point)
             std_errors[moves_at_no_cost] = np.nan
         return std_errors
 
@@ -145,7 +145,7 @@ class Tests:
 
     def _wald_test(self, coefficients: Floats, root: Floats) -> tuple[float | None, float | None]:
         """The F test that these are all 0. There is none if their covariance is singular."""
-        lengths, count = _lengths(root), len(coefficients)
+        lengths, count = lengths_of(root), len(coefficients)
         if count > root.shape[1] or not (self.solution.residual_std and lengths.all()):
             return None, None
         upper = np.asarray(np.linalg.qr((root / lengths[:, None]).T, mode="r"))
@@ -179,14 +179,6 @@ def _log_likelihood(solution: Solution) -> float:
         math.log(solution.mean_square) + 2 * math.log(unit) + math.log(part.weight / rows)
     )
     return (part.log_weight - rows * (math.log(2 * math.pi) + log_variance + 1)) / 2
-
-
-def _lengths(rows: Floats) -> Floats:
-    """The length of each row, safe for entries whose squares would overflow."""
-    peak = np.abs(rows).max(axis=1, initial=1e-300)
-    unit = rows / peak[:, None]
-    lengths: Floats = peak * np.sqrt(np.vecdot(unit, unit))
-    return lengths
 
 
 def _finite(value: float) -> float | None:

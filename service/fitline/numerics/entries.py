@@ -10,7 +10,7 @@ from fitline.cores import side_by_side
 from fitline.numerics.sparse import Sparse, from_entries, sparse
 
 MOST_SHARED_WIDTH = 512  # Wider cross-products are too large to hold for several threads.
-_CACHED_ENTRIES, _PIECE_ENTRIES = 1 << 16, 1 << 17
+_CACHED_ENTRIES, _PIECE_ENTRIES = 1 << 16, 1 << 20
 _DENSE_SHARE = 0.125  # BLAS does over sixty multiplications in the time of a scattered one.
 
 
@@ -92,12 +92,19 @@ def _gram_of_piece(matrix: Sparse, is_full: Flags, piece: slice) -> Floats:
 
 
 def _scattered_gram(matrix: Sparse) -> Floats:
-    width = matrix.shape[1]
-    is_dense = np.diff(matrix.indptr) > _DENSE_SHARE * width
+    """The rows are taken by their number of entries."""
+    width, lengths = matrix.shape[1], np.diff(matrix.indptr)
+    is_dense = lengths > _DENSE_SHARE * width
+    half = np.zeros((width, width))
+    for length in np.flatnonzero(np.bincount(lengths[~is_dense])).tolist():
+        places = matrix.indptr[:-1][lengths == length] + np.arange(length)[:, None]
+        if length:
+            Entries(matrix.indices[places].astype(np.intp), matrix.data[places]).add_half_products(
+                half
+            )
+    total = half + half.T
     dense_rows = np.flatnonzero(is_dense)
-    others = matrix[np.flatnonzero(~is_dense)] if len(dense_rows) else matrix
-    total: Floats = (sparse(others.T) @ others).toarray()
     for piece in chunks(len(dense_rows), width):
         block = matrix[dense_rows[piece]].toarray()
-        total += np.dot(block.T, block)
+        total += block.T @ block
     return total

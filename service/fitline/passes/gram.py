@@ -65,6 +65,8 @@ class BlockSums:
 
 
 def _made_safe(gram: Floats, earlier: Wide | None, frame: Frame, rows: Rows, meter: Meter) -> Wide:
+    if earlier is None and 2 * len(rows) < len(gram):  # Most columns repeat the others.
+        return _wide_gram(frame, rows, meter)
     total = gram if earlier is None else gram + earlier.hi
     dense = np.concatenate([[0], frame.design.dense_positions, [len(gram) - 1]])
     # Only the dense columns can tell: nested categories make small pivots too, with no powers.
