@@ -1,12 +1,16 @@
 """Work that is shared between threads gives what one thread would."""
 
 import threading
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fitline import cores
-from fitline.cores import side_by_side
+from fitline.cores import both, side_by_side
+from fitline.serialise import to_json
+from tests.fitting import fit_frame
 
 
 @pytest.fixture(autouse=True)
@@ -20,10 +24,10 @@ def test_results_come_in_order_whichever_pieces_are_shared():
 
 
 def test_two_pieces_run_at_once_and_both_keep_the_errstate():
-    both = threading.Barrier(2, timeout=30)
+    meeting = threading.Barrier(2, timeout=30)
 
     def work(_):
-        both.wait()
+        meeting.wait()
         return np.geterr()["over"]
 
     with np.errstate(over="raise"):
@@ -53,3 +57,32 @@ def test_it_reads_only_a_few_pieces_ahead():
     pieces = iter(range(100))
     assert next(side_by_side(abs, pieces)) == 0
     assert next(pieces) == 3
+
+
+def test_both_calls_run_at_once():
+    meeting = threading.Barrier(2, timeout=30)
+    assert sorted(both(meeting.wait, meeting.wait)) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"formula": "y ~ a + b + total + town", "test_size": 0.2, "std_errors": "robust"},
+        {"formula": "y ~ a + b + town + C(user)", "cluster": "user"},
+        {"formula": "y ~ s(a) + s(b) + town"},
+        {"formula": "count ~ a + b + town", "loss": "poisson"},
+    ],
+)
+def test_a_fit_is_the_same_to_the_bit_on_any_number_of_threads(monkeypatch, options):
+    random, rows = np.random.default_rng(0), 60_000
+    a, b = random.normal(size=(2, rows)) + np.linspace(0, 3, rows)  # The frame has to move.
+    towns = np.char.add("town ", np.sort(random.integers(12, size=rows)).astype(str))
+    frame = pd.DataFrame({"a": a, "b": b, "total": a + b, "town": towns})
+    frame["user"] = random.integers(1500, size=rows)
+    frame["y"], frame["count"] = a - b + random.normal(size=rows), random.poisson(np.exp(a / 3))
+    reports = []
+    for threads in (1, 2, 4):
+        monkeypatch.setattr(cores, "thread_count", partial(int, threads))
+        report = fit_frame(frame, block=12_000, **options).report
+        reports.append(to_json([report[key] for key in ("coefficients", "metrics", "inference")]))
+    assert reports[0] == reports[1] == reports[2]
