@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fitline.cores import side_by_side
 from fitline.design.expression import Feature
 from fitline.design.response import Response
 from fitline.design.variables import Variable
@@ -19,7 +20,7 @@ from fitline.tables.cells.kinds import infer_column, infer_feature
 from fitline.tables.cells.levels import read_levels
 from fitline.tables.cells.survey import Survey, survey
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Cells, Table, match_key, text_of, unnamed
+from fitline.tables.table import Cells, Table, is_text, match_key, text_of, unnamed
 
 LONGEST_TEXT = 1000  # Characters in a name or a level: a term repeats both, many times over.
 HEAD_ROWS = 10_000  # Free text and row indices are judged on this many rows.
@@ -120,14 +121,19 @@ def survey_tables(
 
 
 def _survey_table(table: Table, wanted: set[str] | None, read_options: ReadOptions) -> Surveys:
+    def survey_column(at: int) -> Survey:
+        if wanted is not None and match_key(table.names[at]) not in wanted:
+            return Survey()
+        return survey(table.column(at), table, read_options.na_values)
+
+    # Text takes milliseconds, mostly in polars. Numbers take less than handing them over would.
+    texts = [at for at in range(len(table.names)) if is_text(table.column(at))]
+    of_texts = dict(zip(texts, side_by_side(survey_column, texts), strict=True))
     seen: Counter[str] = Counter()
     surveys = {}
     for at, name in enumerate(table.names):
         seen[name] += 1
-        if wanted is not None and match_key(name) not in wanted:
-            surveys[name, seen[name]] = Survey()
-        else:
-            surveys[name, seen[name]] = survey(table.column(at), table, read_options.na_values)
+        surveys[name, seen[name]] = of_texts[at] if at in of_texts else survey_column(at)
     return surveys
 
 

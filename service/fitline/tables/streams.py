@@ -11,6 +11,7 @@ import chardet
 import numpy as np
 from isal import igzip_lib, isal_zlib
 
+from fitline.cores import thread_count
 from fitline.errors import Malformed, Refusal
 from fitline.limits import MB, Meter
 from fitline.tables.options import Reading, text_codec
@@ -222,6 +223,8 @@ def line_blocks(stream: Stream, meter: Meter, quoted: bool) -> Iterator[bytes]:
             ahead = stream.peek(MB)
             closed = re.match(rb'[^"]*+"(?:[^"\n]|"[^"]*+")*+(?:\n|\Z)', ahead)
             block += stream.read_lines(closed.end() - 1) if closed else b""
+        if thread_count() > 1 and is_long(block):  # Each thread has one, as text and as cells.
+            meter.hold("blocks ahead", 2 * thread_count() * len(block))
         yield block if block.endswith(b"\n") else block + b"\n"
 
 

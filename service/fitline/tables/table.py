@@ -241,6 +241,10 @@ def series_of(cells: Cells) -> pl.Series:
     return pl.Series(cells, nan_to_null=True) if isinstance(cells, np.ndarray) else cells
 
 
+def is_text(cells: Cells) -> bool:
+    return isinstance(cells, pl.Series) and cells.dtype == pl.String
+
+
 def text_of(cells: Cells) -> pl.Series:
     series = series_of(cells)
     if series.dtype == pl.String:
