@@ -18,6 +18,12 @@ def chunks(rows: int, width: int) -> list[slice]:
     return [slice(first, first + step) for first in range(0, rows, step)]
 
 
+def runs(rows: int, length: int) -> list[slice]:
+    """Runs of about that many rows, with no short one left over."""
+    count = max(round(rows / length), 1)
+    return [slice(at * rows // count, (at + 1) * rows // count) for at in range(count)]
+
+
 def dot(first: Floats, second: Floats) -> float:
     """Of two long vectors. BLAS would wake its threads, which then spin on cores that have work."""
     return float(np.einsum("i,i", first, second))

@@ -186,7 +186,7 @@ class Design:
 
         A row gives NaN if it has an unseen level, or a missing value with no fill.
         """
-        entries = 2 * self._smooths.entries_in_a_row if self._smooths else 0
+        entries = self._smooths.entries_in_a_row // 2 if self._smooths else 0
         pieces = chunks(len(x), len(self.dense_positions) + entries + coefficients[0].size)
         if len(pieces) > 1:
             return self._combine_in_pieces(x, coefficients, pieces)

@@ -7,10 +7,12 @@ import numpy as np
 
 from fitline.arrays import Flags, Floats, Ints, chunks
 from fitline.cores import side_by_side
-from fitline.numerics.sparse import Sparse, from_entries, sparse
+from fitline.numerics.sparse import Sparse, from_entries, listed, sparse
 
 MOST_SHARED_WIDTH = 512  # Wider cross-products are too large to hold for several threads.
 _CACHED_ENTRIES, _PIECE_ENTRIES = 1 << 16, 1 << 20
+LONG_RUN = 12_000  # Of rows with many entries, this many are multiplied best at a time.
+_MANY_ENTRIES = 50_000
 _DENSE_SHARE = 0.125  # BLAS does over sixty multiplications in the time of a scattered one.
 
 
@@ -46,6 +48,9 @@ class Entries(NamedTuple):
         if len(self.columns) > _DENSE_SHARE * len(half):
             self._add_as_dense(half)
             return
+        if self.columns.size >= _MANY_ENTRIES and self.columns.shape[1] >= LONG_RUN // 2:
+            self._add_by_matrices(half)
+            return
         cells, step = half.reshape(-1), max(_CACHED_ENTRIES // len(self.columns), 256)
         for first in range(0, self.columns.shape[1], step):
             columns, values = (each[:, first : first + step] for each in self)
@@ -54,6 +59,24 @@ class Entries(NamedTuple):
                 products[0] /= 2
                 places = columns[entry] * len(half) + columns[entry:]
                 np.add.at(cells, places.ravel(), products.ravel())
+
+    def _add_by_matrices(self, half: Floats) -> None:
+        """Slower to start than `np.add.at`, but quicker for long runs, and other threads can run.
+
+        One entry's products are a sparse matrix, with a row for each cell, times its values.
+        """
+        width, length = len(half), self.columns.shape[1]
+        columns, values = self.columns.astype(np.int32), np.ascontiguousarray(self.values)
+        rows = np.tile(np.arange(length, dtype=np.int32), len(columns))
+        for entry, own in enumerate(columns):
+            low, high = int(own.min()), int(own.max()) + 1
+            cells = ((own - low) * width + columns[entry:]).ravel()
+            shape = (high - low) * width, length
+            matrix = listed(cells, rows[: len(cells)], values[entry:].ravel(), shape)
+            half[low:high] += np.reshape(matrix @ values[entry], (-1, width))
+        # Each entry's square was added whole.
+        squares = np.bincount(self.columns.ravel(), np.square(values).ravel(), width)
+        half[np.diag_indices(width)] -= squares / 2
 
     def _add_as_dense(self, half: Floats) -> None:
         for piece in chunks(self.columns.shape[1], len(half)):

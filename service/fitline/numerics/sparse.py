@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from fitline.arrays import Floats, Ints
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import coo_array, csr_array
 
+    Listed: TypeAlias = coo_array[np.float64, tuple[int, int]]
     Sparse: TypeAlias = csr_array[np.float64]
 else:
-    Sparse = Any
+    Listed = Sparse = Any
 
 Places = NDArray[np.int32]
 
@@ -35,15 +36,21 @@ def from_entries(columns: Ints, values: Floats, width: int) -> Sparse:
     return sparse((values.ravel(), places, row_starts), (len(values), width))
 
 
+def listed(rows: Places, columns: Places, values: Floats, shape: tuple[int, int]) -> Listed:
+    """A matrix that is just these arrays, so it takes no time to make."""
+    from scipy.sparse import coo_array
+
+    matrix: Listed = coo_array((values, (rows, columns)), shape=shape)
+    return matrix
+
+
 def scattered(rows: Places, columns: Places, values: Floats, shape: tuple[int, int]) -> Sparse:
     """Values at those places, where several at one place stand for their sum.
 
     scipy would sort each row to join them, which takes longer than all the rest. Adding the
     result to another matrix joins them too, with no sort.
     """
-    from scipy.sparse import coo_array
-
-    matrix = coo_array((values, (rows, columns)), shape=shape)
+    matrix = listed(rows, columns, values, shape)
     matrix.has_canonical_format = True
     return sparse(matrix.tocsr())
 

@@ -5,15 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from fitline.arrays import Floats, Ints, chunks
+from fitline.arrays import Floats, Ints, chunks, runs
 from fitline.cores import both
 from fitline.design.rows import Rows
 from fitline.limits import Meter
-from fitline.numerics.entries import Entries
+from fitline.numerics.entries import LONG_RUN, Entries
 from fitline.numerics.sparse import Sparse, from_entries, scattered
 from fitline.passes.frame import Frame
 
 _LEAST_SHARED_ROWS = 50_000
+_WIDEST_LONG_RUN = 64  # With more numbers in a row, a long run takes too much memory.
 
 
 class Columns:
@@ -59,7 +60,9 @@ class Columns:
         return entries if self._multipliers is None else entries.scaled(self._multipliers[piece])
 
     def _pieces(self, width: int = 0) -> Iterator[tuple[Floats, Floats, Entries | None]]:
-        for piece in chunks(len(self._x), len(self._dense) + self._design.entries_in_a_row + width):
+        width += len(self._dense) + self._design.entries_in_a_row
+        is_long = bool(self._design.smooth) and width <= _WIDEST_LONG_RUN
+        for piece in runs(len(self._x), LONG_RUN) if is_long else chunks(len(self._x), width):
             yield self._ends(piece), self._terms(piece), self._entries(piece)
 
     def gram(self) -> Floats:

@@ -69,7 +69,8 @@ class Smooths:
         columns, values = all_positions[self._first_neighbours], all_weights[self._first_neighbours]
         for chosen, sizes in self._later:
             last = slice(-len(chosen), None)
-            columns[last] = columns[last] * sizes + all_positions[chosen]
+            columns[last] *= sizes
+            columns[last] += all_positions[chosen]
             values[last] *= all_weights[chosen]
         columns += self._first_columns
         return Entries(columns, values)
@@ -77,7 +78,7 @@ class Smooths:
 
 class _Numbers:
     def __init__(self, margins: Sequence[Knots]) -> None:
-        self._variables = [margin.variable for margin in margins]
+        self._variables = np.array([margin.variable for margin in margins])
         self._fills = np.array([[margin.fill] for margin in margins], dtype=np.float64)
         self._low = np.array([[margin.values[0]] for margin in margins])
         self._high = np.array([[margin.values[-1]] for margin in margins])
@@ -90,19 +91,21 @@ class _Numbers:
         for at, margin in enumerate(margins):
             self._knots[at, : margin.width] = margin.values
             self._inner_knots[at, : max(margin.width - 2, 0), 0] = margin.values[1:-1]
+        with np.errstate(invalid="ignore"):  # Those within the padding are never taken.
+            self._gaps = np.diff(self._knots, append=np.inf)
         self._row_starts = longest * np.arange(len(margins))[:, None]
 
     def neighbours(self, x: Floats) -> tuple[Ints, Ints, Floats]:
         """The knots on either side of each value, and the share of the way to the upper one."""
         values = x.T[self._variables]
-        values = np.where(np.isnan(values), self._fills, values)
+        np.copyto(values, self._fills, where=np.isnan(values))
         inside = np.minimum(np.maximum(values, self._low), self._high)
         passed = (inside[:, None] >= self._inner_knots).view(np.uint8)
         below = passed.sum(axis=1, dtype=np.uint8).astype(np.intp)
         above = np.minimum(below + 1, self._last)
         place = below + self._row_starts
-        lower_knots = self._knots.take(place)
-        share = (inside - lower_knots) / (self._knots.take(place + 1) - lower_knots)
+        share = inside - self._knots.take(place, mode="clip")  # This mode is the quickest.
+        share /= self._gaps.take(place, mode="clip")
         for at in self._trends:
             # Beyond the knots, a trend's neighbours are its two ends.
             beyond, low, high = values[at] != inside[at], self._low[at], self._high[at]

@@ -62,15 +62,15 @@ def straightened(term: Term, low: Floats, high: Floats) -> Term:
 class _StraightenedBatch(Batch):
     def __init__(self, terms: Sequence[Straightened]) -> None:
         self._powers = Power.batch(terms)
-        self._variables = [term.variable for term in terms]
+        self._variables = np.array([term.variable for term in terms])
         self._range = np.array([(term.low, term.high) for term in terms]).T
-        self._flat_outside = np.array([term.flat_outside for term in terms]).T
+        self._flat_outside = np.nan_to_num([term.flat_outside for term in terms]).T  # Finite ends.
         self._slopes = np.array([term.slope for term in terms])
 
     def columns(self, x: Floats) -> Floats:
-        values, inside = x[:, self._variables], x.copy()
-        inside[:, self._variables] = np.clip(values, *self._range)
-        beyond = np.clip(values, *self._flat_outside) - inside[:, self._variables]
-        # A missing value's fill lies inside the range.
-        columns: Floats = self._powers.columns(inside) + np.nan_to_num(beyond) * self._slopes
+        values, inside = x[:, self._variables], x.copy("K")
+        inside[:, self._variables] = clipped = values.clip(*self._range)
+        beyond = values.clip(*self._flat_outside) - clipped
+        beyond[np.isnan(beyond)] = 0  # A missing value's fill lies inside the range.
+        columns: Floats = self._powers.columns(inside) + beyond * self._slopes
         return columns
