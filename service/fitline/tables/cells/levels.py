@@ -132,14 +132,15 @@ def read_levels(cells: Cells, column: Column) -> tuple[Floats, tuple[str, ...], 
     cells = without_listed(cells, column.na_values)
     if not column.code_digits and (numbers := _whole_numbers(cells)) is not None:
         return *_read_numbered_levels(numbers), {}
+    if len(cells) == 1:  # A one-row prediction has no spellings to count or compare.
+        if spelling := _spelling(text_of(cells)[0] or "", column):
+            return np.zeros(1), (spelling,), {spelling: 1}
+        return np.full(1, np.nan), (), {}
     is_coded = isinstance(cells, pl.Series) and cells.dtype in (pl.Categorical, pl.Enum)
     text = series_of(cells) if is_coded else text_of(cells)
-    if len(text) == 1:
-        written, codes = [cell for cell in text if cell is not None], np.zeros(1, np.intp)
-    else:
-        written = text.drop_nulls().unique().to_list()
-        numbered = text.cast(pl.Enum(written)).to_physical().cast(pl.Int64)
-        codes = numbered.fill_null(len(written)).to_numpy()
+    written = text.drop_nulls().unique().to_list()
+    numbered = text.cast(pl.Enum(written)).to_physical().cast(pl.Int64)
+    codes = numbered.fill_null(len(written)).to_numpy()
     spellings = [_spelling(cell, column) for cell in written]
     counts: dict[str, int] = {}
     for spelling, count in zip(spellings, np.bincount(codes).tolist(), strict=False):
