@@ -68,3 +68,20 @@ def test_a_table_gets_columns_and_a_row_with_no_prediction_gets_none(server):
     for name, values in reply["contributions"].items():
         assert values[0] is None
         assert table[f"contribution_{name}"][1:].tolist() == values[1:]
+
+
+@pytest.mark.parametrize(
+    "formula", ["price ~ size:age + `size:age`", "price ~ s(size, age) + s(`size:age`)"]
+)
+def test_a_column_named_like_a_product_is_an_effect_of_its_own(server, formula):
+    frame = homes().assign(**{"size:age": np.arange(400) % 17})
+    model = server.fit(frame.to_csv(index=False), formula=formula)
+    reply, contributions = explained(server, model, frame)
+    assert set(contributions) == {"size:age", "`size:age`"}
+    assert reply["baseline"] + contributions.sum(axis=1).to_numpy() == pytest.approx(
+        reply["predictions"]
+    )
+    server.http.get(
+        f"/models/{model['model_id']}", headers={"Accept": "text/plain"}
+    ).raise_for_status()
+    server.http.get(f"/models/{model['model_id']}/plots/effects.svg").raise_for_status()

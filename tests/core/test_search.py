@@ -1,6 +1,5 @@
 """formula=auto."""
 
-import io
 import json
 
 import numpy as np
@@ -70,6 +69,23 @@ def test_a_season_and_a_trend_reach_the_forecast():
     assert found.report["formula"] == "y ~ day + s(month(day)) + s(weekday(day))"
     assert found.report["metrics"]["test"]["rmse"] < 1.7
     assert found.report["metrics"]["train"]["rows"] == len(frame)
+
+
+@pytest.mark.parametrize("days", [560, 720, 1500])
+def test_a_season_that_grows_is_forecast(days):
+    t = np.arange(days + 340)
+    truth = (100 + t / 10) * (1 + np.sin(2 * np.pi * t / 365.25) / 5)
+    frame = pd.DataFrame({"day": pd.date_range("2020", periods=len(t))})
+    frame["y"] = truth + np.random.default_rng(0).normal(0, 2, len(t))
+    forecast = predict_frame(search(frame[:days]), frame[days:])
+    assert forecast == pytest.approx(truth[days:], rel=0.2)
+
+
+def test_a_line_in_time_carries_on_for_ever():
+    frame = pd.DataFrame({"day": pd.date_range("2020", periods=4000), "y": np.arange(4000) / 10})
+    found = search(frame[:900].assign(y=frame.y + 3 * normals(4000, "")[1] - 20))
+    assert found.report["formula"] == "y ~ day"
+    assert predict_frame(found, frame[-1:]) == pytest.approx([380], abs=5)
 
 
 @pytest.mark.parametrize("options", [{"shuffle": False}, {"order_by": "t", "refit": False}])
@@ -175,7 +191,9 @@ def test_arrays_keep_their_width():
     frame, noise = normals(300, "abc")
     found = fit(frame, frame.c**2 + noise / 10, formula="auto")
     assert found.report["formula"] == "y ~ s(x2)"
-    assert predict(found, [[0, 0, 1]]) == pytest.approx([1], abs=0.1)
+    again = fit(frame, frame.c**2 + noise / 10, formula="y ~ s(x2) + x0")
+    for model in (found, again):
+        assert predict(model, [[0, 0, 1]]) == pytest.approx([1], abs=0.1)
 
 
 def test_an_append_keeps_the_terms():
@@ -247,14 +265,17 @@ def test_intervals_widen_in_the_rush_hour(server, reference_data):
     frame = pd.read_csv(reference_data / "studies/bikeshare-hourly.csv.gz")
     found = held_out(server, frame.drop(columns=["casual", "registered"]), "bikers", 0.95)
     covered = frame.bikers.between(found.lower, found.upper)
+    assert found.lower.min() >= 0
     assert covered.groupby(frame.hr).mean().between(0.89, 0.995).all()
 
 
-def test_a_forecast_of_riders_stays_under_the_record(server, reference_data):
-    content = (reference_data / "studies/chicago-transit.csv.gz").read_bytes()
-    features = ["service_date", "day_type"]
-    model = server.fit(content, target="rail_boardings", features=features, formula="auto")
-    last = pd.to_datetime(pd.read_csv(io.BytesIO(content), compression="gzip").service_date).max()
-    days = pd.date_range(last, periods=366).strftime("%Y-%m-%d").tolist()
-    reply = server.predict(model, data={"service_date": days, "day_type": ["W"] * 366})
-    assert 0 < min(reply["predictions"]) < max(reply["predictions"]) < 1.15e6
+@pytest.mark.parametrize("end", ["2019-01-01", "2021-06-01", "2030-01-01"])
+def test_a_forecast_of_riders_starts_where_they_ended(reference_data, end):
+    frame = pd.read_csv(reference_data / "studies/chicago-transit.csv.gz", parse_dates=[0])
+    frame = frame[frame.service_date < end].sort_values("service_date")
+    found = search(frame, target="rail_boardings", features=["service_date", "day_type"])
+    days = pd.bdate_range(frame.service_date.max(), periods=260)
+    forecast = predict_frame(found, pd.DataFrame({"service_date": days, "day_type": "W"}))
+    lately = frame[frame.day_type == "W"].rail_boardings[-60:].mean()
+    # In 2021 riders were coming back from a collapse, which a knot a year follows only roughly.
+    assert 0.25 * lately < forecast.min() < forecast.max() < min(2 * lately, 1.15e6)

@@ -147,6 +147,27 @@ def test_an_append_keeps_the_knots_and_learns_new_levels():
     assert 0.85 < fresh.y.between(limits["lower"], limits["upper"]).mean() < 0.95
 
 
+@pytest.mark.parametrize("step", [50, 600])
+def test_an_append_carries_a_curve_in_time_on(step):
+    truth = 100 + 30 * np.sin(np.arange(1100) / 130)
+    frame = pd.DataFrame({"day": pd.date_range("2020", periods=1100)})
+    frame["y"] = truth + np.random.default_rng(0).normal(size=1100)
+    grown = fit_frame(frame[:500], formula="y ~ s(day)")
+    for first in range(500, 1100, step):
+        grown = add_frame(grown, frame[first : first + step])
+    assert rms(predict_frame(grown, frame) - truth) < 0.3
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+@pytest.mark.parametrize("weight", [1e-6, 1000])
+def test_a_new_count_or_amount_has_the_average_weight(loss, weight):
+    frame = wavy(500).assign(w=weight)
+    frame["y"] = 1 + np.random.default_rng(0).poisson(np.exp(1 + frame.z))
+    expected = predict_frame(fit_frame(frame, formula="y ~ z", loss=loss), frame, 0.9)
+    weighted = fit_frame(frame, formula="y ~ z", loss=loss, weight_column="w")
+    assert predict_frame(weighted, frame, 0.9)["upper"] == pytest.approx(expected["upper"])
+
+
 def test_weights_are_inverse_variances():
     frame = wavy(1000, noise=0.1)
     frame["w"] = np.where(np.arange(1000) % 2, 1e-4, 1)

@@ -101,6 +101,11 @@ OPTIONS = {
         {"day": ["1850-01-01", "2222-02-22", None]},
         nulls=1,
     ),
+    "months": Case(
+        {"month": ("TEXT", [f"{1990 + row // 12}-{row % 12 + 1:02}" for row in range(ROWS)])},
+        extra={"month": ["2024-12", None]},
+        nulls=1,
+    ),
     "found": Case(
         {
             "a": (DOUBLE, sorted(normal(1))[::-1][:60] + normal(2)[:60]),

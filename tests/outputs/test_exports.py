@@ -143,6 +143,7 @@ def as_number(value, kind):
         return value
     if not isinstance(value, str):
         return compact_as_days(value)
+    value = f"{value}-01" if kind == "date" and len(value) == 7 else value
     stamp = datetime.fromisoformat(value if kind == "date" else f"1970-01-01 {value}")
     seconds = stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp()
     return seconds / (86400 if kind == "date" else 3600)

@@ -11,7 +11,8 @@ from decimal import Decimal
 
 from fitline.design.design import Design
 from fitline.design.terms.missing import Missing
-from fitline.design.terms.term import Factor, Term
+from fitline.design.terms.smooth import SMOOTH
+from fitline.design.terms.term import Factor, Key, Term
 from fitline.numerics.wide import Wide
 
 _MORE_THAN_WIDE = decimal.Context(prec=50)
@@ -38,7 +39,7 @@ def _change(old: Design, new: Design, encodings: Mapping[int, Term]) -> Wide:
         combinations = (each for term in new.terms for each in term.expressed_in(encodings))
         for column, combination in enumerate(combinations, start=1):
             for key, number in combination.items():
-                if number and always_zero.isdisjoint(key):
+                if number and always_zero.isdisjoint(key) and not _is_new_height(key, old):
                     row = old.positions[key]
                     matrix.hi[row, column], matrix.lo[row, column] = _as_two_doubles(number)
     return matrix
@@ -48,6 +49,11 @@ def _absent_indicators(design: Design) -> set[Factor]:
     """The indicators of the variables that the design's rows never lack."""
     keys = (Missing(variable).key for variable in range(len(design.encodings)))
     return {key[0] for key in keys if key not in design.positions}
+
+
+def _is_new_height(key: Key, old: Design) -> bool:
+    """Whether it is at a level or a knot that the old design's rows never reach."""
+    return key not in old.positions and key[0].kind.startswith(SMOOTH)
 
 
 def _as_two_doubles(number: Decimal) -> tuple[float, float]:

@@ -94,6 +94,12 @@ class Schema:
             if column.kind == "category" or column.style == "," or column.na_values is not None
         )
 
+    def is_time(self, variable: int, order_by: str | None) -> bool:
+        """Whether a variable is a date, or what `order_by` names."""
+        column = self.variable_columns[variable]
+        is_named = order_by is not None and match_key(order_by) == match_key(column.name)
+        return column.kind == "date" or is_named
+
     def with_target(self, name: str | None) -> "Schema":
         """For later rows that have the target under another name."""
         return self if name is None else replace(self, target=replace(self.target, name=name))

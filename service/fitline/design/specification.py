@@ -60,7 +60,7 @@ class Specification:
             options = options.model_copy(
                 update={"target": self._target(self.formula, names, has_target)}
             )
-            resolved = self._by_formula(self.formula, options, names, make)
+            resolved = self._by_formula(self.formula, options, names, make, not has_target)
         else:
             schema, notices = make(options)
             resolved = Resolved(schema, self._polynomial(schema), self.options, notices)
@@ -96,7 +96,12 @@ class Specification:
         return target
 
     def _by_formula(
-        self, formula: Formula, options: FitOptions, names: Sequence[str], make: SchemaMaker
+        self,
+        formula: Formula,
+        options: FitOptions,
+        names: Sequence[str],
+        make: SchemaMaker,
+        is_array: bool,
     ) -> Resolved:
         named, removed, categories = _columns_named(formula, names, options.target)
         options = options.model_copy(update={"categorical": [*options.categorical, *categories]})
@@ -111,7 +116,10 @@ class Specification:
             schemas.append(make(options.model_copy(update={"features": named, "exclude": []}))[0])
         columns = {name: Column(name) for name in removed}  # These are never read.
         columns |= {column.name: column for schema in schemas for column in schema.features}
-        bound = bind(formula, column_finder(formula, list(columns.values())), others, self.limits)
+        # Later arrays are read by position, so a model of one keeps all its columns, in order.
+        kept = make(options)[0].features if is_array else ()
+        find = column_finder(formula, list(columns.values()))
+        bound = bind(formula, find, others, self.limits, kept)
 
         _, transform = target_of(formula)
         if transform and schemas[0].target.kind != "number":

@@ -13,6 +13,7 @@ import numpy as np
 from fitline.design.missing import Completeness, Policy
 from fitline.design.reader import RowReader
 from fitline.design.schema import Schema
+from fitline.design.shape import Shape
 from fitline.errors import Conflict, Notice, Refusal
 from fitline.fitting.descend import Solutions, descend
 from fitline.fitting.estimate import build_model
@@ -31,14 +32,16 @@ from fitline.limits import Meter
 from fitline.model.fit import Checkpoint, Fit
 from fitline.model.losses import SQUARED_ERROR
 from fitline.model.model import Model
-from fitline.model.profile import PROFILED_ROWS, Draw, Gaps, Profile, appended_profile
+from fitline.model.profile import PROFILED_ROWS, Gaps, Profile, Profiled, appended_profile
 from fitline.options import FitOptions
+from fitline.passes.draw import DrawPass
 from fitline.passes.residuals import ErrorsBySplit
 from fitline.passes.sample import PickPass, Sample, SamplePass, join_samples, pick_rows, sample_size
 from fitline.passes.source import Source, Together
-from fitline.passes.splits import SplitKind
+from fitline.passes.splits import Split, SplitKind
 from fitline.passes.summary import Summary
 from fitline.passes.summary_pass import SummaryPass
+from fitline.search.knots import with_trends_extended
 from fitline.tables.options import ReadOptions
 from fitline.tables.shards import Shards
 
@@ -50,17 +53,18 @@ class NewRows:
     schema: Schema
     options: FitOptions
     split_kind: SplitKind
+    old_shape: Shape
     sums: SplitSummary
     completeness: Completeness
     samples: list[Sample]
-    draw: Draw
+    profiled: Profiled
     notices: list[Notice]
 
     def suit(self, fit: Fit) -> bool:
         """False if `fit` is another kind of model, for which the rows must be read again."""
         checkpoint = _checkpoint_of(fit)
         kind = fit.model.schema, checkpoint.options, checkpoint.split_kind
-        same_knots = self.sums.frame.shape == checkpoint.summary.frame.shape
+        same_knots = self.old_shape == checkpoint.summary.frame.shape
         return same_knots and (self.schema, self.options, self.split_kind) == kind
 
 
@@ -77,6 +81,9 @@ def read_new_rows(
     )
     to_working_rows = partial(starting_rows, schema.response, SQUARED_ERROR)
     shape, absorbed = old.frame.shape, old.frame.absorbed
+    has_trends = any(knots.has_trend for smooth in shape.smooths for knots in smooth.knots)
+    if has_trends and (draw := source.run(DrawPass(schema.variable_columns, Split(), meter))):
+        shape = with_trends_extended(shape, draw)
     sums = summarise(
         source, shape, _options_now(fit), meter, to_working_rows, checkpoint.completeness, absorbed
     )
@@ -91,10 +98,11 @@ def read_new_rows(
         schema,
         options,
         checkpoint.split_kind,
+        old.frame.shape,
         sums,
         source.completeness(),
         samples,
-        Draw(picking.joined(blocks), sums.summary.rows, gaps),
+        Profiled(picking.joined(blocks), sums.summary.rows, gaps),
         notices,
     )
 
@@ -105,7 +113,7 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
     old, split = _checkpoint_of(fit), new.sums.split
     frame = old.summary.frame
     merging = SummaryPass(
-        new.schema.variable_columns, frame.shape, split, meter, absorbed=frame.absorbed
+        new.schema.variable_columns, new.sums.frame.shape, split, meter, absorbed=frame.absorbed
     )
     merged = merging.merge(_parted_anew(old), new.sums.summary)
     assert merged is not None
@@ -117,7 +125,7 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
     review = Review(
         ErrorsBySplit(),
         _samples(fit, new, solutions),
-        new.draw.rows,
+        new.profiled.rows,
         _smearing(fit, solutions.final),
         None,
     )
@@ -135,7 +143,7 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
     )
     shortfalls = what_needs_old_rows(old, grown, solutions)
     notices = [Notice(code="needs_old_rows", message=message) for message in shortfalls]
-    notices += poor_fit(fit.model, old, new.draw.rows)
+    notices += poor_fit(fit.model, old, new.profiled.rows)
     report = write_report(solutions, review, model, notices + new.notices)
     profile = _profile(fit, new, model, solutions.final)
     return Fit(model, report, join_samples(review.samples), grown, profile)
@@ -148,7 +156,7 @@ def _profile(fit: Fit, new: NewRows, model: Model, solution: Solution) -> Profil
     # The old rows cannot be scored again, so their errors are taken to grow as those of all do.
     old_mse = _checkpoint_of(fit).mse
     growth = math.sqrt(max(solution.mse / old_mse, 1)) if old_mse else math.inf
-    return appended_profile(fit.profile, growth, model, training_rows, new.draw)
+    return appended_profile(fit.profile, growth, model, training_rows, new.profiled)
 
 
 def _checkpoint_of(fit: Fit) -> Checkpoint:

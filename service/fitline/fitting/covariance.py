@@ -11,6 +11,7 @@ from fitline.design.basis import basis_change
 from fitline.fitting.minimise import LossSolution
 from fitline.fitting.robust import RobustErrors
 from fitline.fitting.solve import Solution
+from fitline.model.losses import LogLinked
 from fitline.model.model import Covariance, GroupCovariance
 from fitline.numerics.sparse import rows_scaled
 
@@ -29,7 +30,9 @@ def covariance_of(
         robust.clusters - 1 if robust and robust.clusters and solution.test_df else solution.test_df
     )
     dispersion = solution.noise.dispersion if isinstance(solution, LossSolution) else 1.0
-    return Covariance(solution.residual_std, df, root, _of_groups(solution.information), dispersion)
+    part, groups = solution.problem.part, _of_groups(solution.information)
+    row_weight = part.weight / part.extent.rows if isinstance(solution.loss, LogLinked) else 1.0
+    return Covariance(solution.residual_std, df, root, groups, dispersion, row_weight)
 
 
 def _of_groups(solution: Solution) -> GroupCovariance | None:

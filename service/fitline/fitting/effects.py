@@ -8,7 +8,7 @@ import numpy as np
 from fitline.arrays import lengths_of
 from fitline.fitting.inference import Tests
 from fitline.fitting.solve import Solution
-from fitline.model.effects import columns_by_effect, effect_name
+from fitline.model.effects import columns_by_effect, effect_names
 from fitline.model.model import Model
 from fitline.model.report import Effect
 
@@ -19,10 +19,10 @@ def effects(model: Model, solution: Solution, tests: Tests | None) -> list[Effec
     coefficients = solution.stated_coefficients.hi
     centred = problem.columns - np.outer(problem.columns[:, 0], problem.means)
     by_effect = columns_by_effect(problem.design)
-    tested = _with_their_products(by_effect)
+    names, tested = effect_names(model), _with_their_products(by_effect)
     found = [
         Effect(
-            name=effect_name(model, variables),
+            name=names[variables],
             importance=float(lengths_of(centred[:, columns] @ coefficients[columns])),
             p_value=tests.joint_p_value(tested[variables]) if tests else None,
         )
@@ -33,7 +33,7 @@ def effects(model: Model, solution: Solution, tests: Tests | None) -> list[Effec
         deviations = np.sqrt(shares) * (by_group - shares @ by_group)
         found.append(
             Effect(
-                name=model.variable_names[model.absorbed],
+                name=names[model.absorbed,],
                 importance=float(lengths_of(deviations)) * problem.frame.target_scale,
                 p_value=tests.absorbed_p_value() if tests else None,
             )

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from fitline.design.design import Design
 from fitline.design.terms.straightened import straightened
 from fitline.fitting.solve import Solution
@@ -11,7 +13,10 @@ def outside_the_range(design: Design, solution: Solution) -> Design:
     """The design as it is to go on there."""
     if not goes_on_straight(solution):
         return design
-    low, high = solution.problem.part.extent.low, solution.problem.part.extent.high
+    problem = solution.problem
+    low, high = problem.part.extent.low.copy(), problem.part.extent.high
+    if problem.options.searches:
+        low[problem.times] = np.nan  # With no range to be outside of, a trend in time carries on.
     return replace(design, terms=tuple(straightened(term, low, high) for term in design.terms))
 
 

@@ -37,6 +37,7 @@ class Learnt:
     absorbed_terms: tuple[Term, ...]  # These follow the design's in a model.
     means: Floats  # Of each number that a term has; else 0.
     highest_exponents: dict[int, int]  # Of the numbers that cannot take every power.
+    times: list[int]  # The variables that are dates, or what order_by names.
 
     def shape(self, degree: int) -> Shape:
         """The one that was asked for, without the absorbed category."""
@@ -98,6 +99,9 @@ def learn(sums: SplitSummary, part: Part, options: FitOptions) -> Learnt:
         absorbed_terms,
         means,
         _supported_exponents(part, has_constant),
+        [at for at in frame.design.numbers if sums.schema.is_time(at, options.order_by)]
+        if options.searches
+        else [],
     )
 
 

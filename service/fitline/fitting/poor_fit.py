@@ -23,7 +23,7 @@ def poor_fit(model: Model, old: Checkpoint, drawn: Rows) -> list[Notice]:
     Whatever their distribution, at most 1/k² of errors are over k times their root mean square.
     """
     rows, summary = old.summary.rows, old.summary
-    spare_rows = rows - model.design.width
+    spare_rows = model.spare_rows(rows)
     if spare_rows < 1:
         return []
     linear = model.linear_predictor(model.design.recode(drawn.x, drawn.levels))

@@ -55,7 +55,7 @@ class Problem:
         self.has_intercept = options.fit_intercept
         self.unnormalised = not options.normalize and (options.method == "gd" or options.alpha != 0)
         self.shape, self.highest_exponents = learnt.shape(degree), learnt.highest_exponents
-        self.design = learnt.design(degree)
+        self.design, self.times = learnt.design(degree), learnt.times
         self.stated_design = self._stated_design(learnt.means)
         self.target_offset = frame.target_centre / frame.target_scale
 

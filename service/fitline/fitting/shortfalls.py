@@ -55,7 +55,7 @@ def _about_the_split(grown: Checkpoint, solutions: Solutions) -> Iterator[str]:
             )
     if holdout_needs_rows(solutions):
         yield (
-            "Some held-out rows lie outside the training range, where the curve goes on straight. "
+            "Some held-out rows lie outside the training range, which the sums do not describe. "
             "Scoring them needs the rows, so metrics.test is null. POST them to /evaluate."
         )
 

@@ -112,7 +112,9 @@ class _Fitter:
         source, schema = self.source, self.source.reader.schema
         if plan.options.searches:
             # Without a column, arrays would shift, and rows that lack it would be kept after all.
-            keeps_features = not self.shards.head().named or source.policy in ("drop", "error")
+            head = self.shards.head()
+            is_array = bool(head.labels) or not head.named
+            keeps_features = is_array or source.policy in ("drop", "error")
             found = find_formula(schema, draw, LOSSES[plan.loss], keeps_features, self.meter)
             schema, draw, reader = found.schema, found.draw, source.reader.with_found(found.schema)
             reader.notices += found.notices

@@ -45,7 +45,9 @@ def fit_spread(model: Model, drawn: Rows, meter: Meter) -> Spread | None:
     own_x = np.column_stack([x[:, variables], linear])
     design = _design(model, variables, own_x)
     coefficients, scales = _fitted_scales(design, own_x, np.abs(errors), meter)
-    return Spread(variables, design, coefficients, _quantiles(errors / scales))
+    return Spread(
+        variables, design, coefficients, _quantiles(errors / scales), bool(drawn.y.min() >= 0)
+    )
 
 
 def _most_important(model: Model, x: Floats) -> tuple[int, ...]:

@@ -18,7 +18,7 @@ from fitline.fitting.summarise import require_possible, summarise
 from fitline.limits import Meter
 from fitline.model.fit import Checkpoint, Fit
 from fitline.model.losses import LOSSES, SQUARED_ERROR
-from fitline.model.profile import Draw, Gaps, profile_of
+from fitline.model.profile import Gaps, Profiled, profile_of
 from fitline.passes.sample import join_samples
 from fitline.passes.source import Source
 from fitline.passes.splits import Split
@@ -53,8 +53,8 @@ def finish(
     notices = [*source.reader.notices, *source.missing.notices(source.policy)]
     report = write_report(solutions, reviewed, model, notices, apart)
     rows, training_rows = solutions.sums.summary.rows, report["metrics"]["train"]["rows"]
-    draw = Draw(reviewed.profiled, rows, Gaps.of(source.missing, source.policy, rows))
-    profile = profile_of(model, training_rows, draw)
+    profiled = Profiled(reviewed.profiled, rows, Gaps.of(source.missing, source.policy, rows))
+    profile = profile_of(model, training_rows, profiled)
     checkpoint = _checkpoint(source, plan, solutions)
     return Fit(model, report, join_samples(reviewed.samples), checkpoint, profile)
 

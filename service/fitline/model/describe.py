@@ -148,7 +148,8 @@ def equation_note(model: Model) -> str | None:
         )
     elif straightened:
         sentences.append(
-            "Outside the training range, each line goes on for as far again, and then is flat."
+            "Outside the training range, a line that is not in time goes on for as far again, "
+            "and then is flat."
         )
     return " ".join(sentences) or None
 

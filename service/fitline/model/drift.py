@@ -67,7 +67,7 @@ class _Batch:
                 "0.1.0 fitted it, or the model that it was appended to. Fit it anew.",
             )
         self._model, self._profile = model, profile = fit.model, fit.profile
-        self._spare_rows = fit.report["metrics"]["train"]["rows"] - model.design.width
+        self._spare_rows = model.spare_rows(fit.report["metrics"]["train"]["rows"])
         self._options, self._must_have_target = options, target is not None
         self._schema = model.schema.with_target(target)
         self._features: list[NumberWatch | CategoryWatch] = [

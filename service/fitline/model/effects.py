@@ -1,6 +1,6 @@
 """A model's linear predictor, taken apart into what each variable, or product of some, adds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from fitline.arrays import Floats, chunks
 from fitline.design.basis import rescaling
 from fitline.design.design import Design
+from fitline.design.formula.tokens import written_name
 from fitline.model.model import Model
 
 
@@ -21,8 +22,15 @@ def columns_by_effect(design: Design) -> dict[tuple[int, ...], list[int]]:
     return columns
 
 
-def effect_name(model: Model, variables: tuple[int, ...]) -> str:
-    return ":".join(model.variable_names[variable] for variable in variables)
+def effect_names(model: Model) -> dict[tuple[int, ...], str]:
+    """By their variables. Where a column's own name would make two the same, it is in backticks."""
+    names, effects = list(model.variable_names), list(columns_by_effect(model.design))
+    plain = Counter(":".join(names[at] for at in effect) for effect in effects)
+    offset = model.schema.response.offset
+    plain.update(() if offset is None else [names[offset]])
+    if max(plain.values()) > 1:
+        names[: len(model.names)] = map(written_name, model.names)
+    return {effect: ":".join(names[at] for at in effect) for effect in effects}
 
 
 class Effects:
@@ -42,7 +50,7 @@ class Effects:
             self._move_to(*estimate.averages.units)
         by_effect = columns_by_effect(self._design)
         self.variables = list(by_effect)
-        self.names = [effect_name(model, variables) for variables in by_effect]
+        self.names = list(effect_names(model).values())
         self._columns = list(by_effect.values())
         products = self._means * self._coefficients
         self._effect_means = np.array([products[columns].sum() for columns in self._columns])

@@ -28,9 +28,12 @@ def limits(
     if interval.of == "mean" or isinstance(model.loss, Logistic):
         lower, upper = model.mean(linear + quantiles * std * np.sqrt(variances))
     elif isinstance(model.loss, Poisson):
-        lower, upper = _of_counts(model.mean(linear), variances, covariance.dispersion, tails)
+        dispersion = covariance.dispersion / covariance.row_weight
+        variances *= max(covariance.dispersion, covariance.row_weight)
+        lower, upper = _of_counts(model.mean(linear), variances, dispersion, tails)
     elif isinstance(model.loss, Gamma):
-        lower, upper = _of_amounts(model.mean(linear), variances * std * std, std * std, tails)
+        dispersion = std * std / covariance.row_weight
+        lower, upper = _of_amounts(model.mean(linear), variances * std * std, dispersion, tails)
     else:
         # The limits for a row are quantiles, which need no allowance for the transform.
         margins = quantiles * std * np.sqrt(1 + variances)
@@ -39,6 +42,9 @@ def limits(
             scales = spread.scales(x, levels, linear)
             margins = spread.quantiles_at(tails) * scales * std * np.sqrt(1 + variances)
         lower, upper = model.schema.response.restored(linear + margins)
+        if spread and spread.is_never_negative:
+            lower = np.maximum(lower, np.minimum(model.mean(linear), 0))
+            upper = np.maximum(upper, lower)
     return lower, upper
 
 

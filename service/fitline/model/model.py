@@ -59,6 +59,7 @@ class Covariance:
     root: Floats  # [columns, rank], without those of an absorbed category.
     groups: GroupCovariance | None = None
     dispersion: float = 1.0  # Of counts: their variance over their mean, for a new row's interval.
+    row_weight: float = 1.0  # What such a row is taken to weigh, for counts and amounts.
 
     @property
     def size(self) -> int:
@@ -135,6 +136,13 @@ class Model:
         used = {variable for term in plain for variable in term.variables}
         used.update(feature for each in self.schema.computed for feature in each.features)
         return [variable for variable in self.design.categories if variable in used]
+
+    def spare_rows(self, training_rows: int) -> int:
+        """Those that its coefficients have not used up. A penalised one uses less than a row."""
+        covariance = self.estimate.covariance
+        if self.estimate.outcome in ("penalised", "smoothed") and covariance and covariance.df:
+            return covariance.df
+        return training_rows - self.design.width
 
     def linked(self, target: str) -> str:
         """What the terms add up to, in words: the left side of the equation."""

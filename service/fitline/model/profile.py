@@ -55,7 +55,7 @@ class Profile:
 
 
 @dataclass(frozen=True, eq=False)
-class Draw:
+class Profiled:
     """Some rows that stand for all those of a fit or an append. It is not kept."""
 
     rows: Rows
@@ -64,8 +64,8 @@ class Draw:
 
 
 @np.errstate(all="ignore")
-def profile_of(model: Model, training_rows: int, draw: Draw) -> Profile:
-    rows, categories = draw.rows, model.design.categories
+def profile_of(model: Model, training_rows: int, profiled: Profiled) -> Profile:
+    rows, categories = profiled.rows, model.design.categories
     x = model.design.recode(rows.x, rows.levels)
     numbers = [at for at in range(len(model.names)) if at not in categories]
     columns = np.empty((len(numbers) + 2, len(rows)))
@@ -77,15 +77,15 @@ def profile_of(model: Model, training_rows: int, draw: Draw) -> Profile:
         LevelShares.of(x[:, at], categories[at].levels) if at in categories else by_feature[at]
         for at in range(len(model.names))
     ]
-    return Profile(draw.out_of, draw.gaps, features, target, errors)
+    return Profile(profiled.out_of, profiled.gaps, features, target, errors)
 
 
 @np.errstate(all="ignore")
 def appended_profile(
-    old: Profile, error_growth: float, model: Model, training_rows: int, draw: Draw
+    old: Profile, error_growth: float, model: Model, training_rows: int, profiled: Profiled
 ) -> Profile:
     """The profile after an append, which has made the old rows' errors grow by a factor."""
-    rows, share = draw.rows, draw.out_of / (old.rows + draw.out_of)
+    rows, share = profiled.rows, profiled.out_of / (old.rows + profiled.out_of)
     x, categories = model.design.recode(rows.x, rows.levels), model.design.categories
     features = [
         each.with_more(x[:, at], share)
@@ -95,8 +95,8 @@ def appended_profile(
     ]
     old_errors = old.errors.scaled(error_growth) if error_growth < _MOST_GROWTH else NO_VALUES
     return Profile(
-        old.rows + draw.out_of,
-        old.gaps + draw.gaps,
+        old.rows + profiled.out_of,
+        old.gaps + profiled.gaps,
         features,
         old.target.with_more(rows.y, share),
         old_errors.with_more(_errors_to_expect(model, training_rows, x, rows.y), share),
@@ -115,7 +115,7 @@ def error_sizes(model: Model, y: Floats, linear: Floats) -> Floats:
 
 def _errors_to_expect(model: Model, training_rows: int, x: Floats, y: Floats) -> Floats:
     """A fit of p terms to n rows errs about n / (n - p) times as much on new rows as on its own."""
-    spare = 1 - model.design.width / training_rows
+    spare = model.spare_rows(training_rows) / training_rows
     if spare < _FEWEST_SPARE_ROWS or model.estimate.outcome == "separated":
         return np.full(len(y), np.nan)
     return error_sizes(model, y, model.linear_predictor(x)) / spare

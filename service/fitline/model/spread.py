@@ -25,6 +25,7 @@ class Spread:
     design: Design
     coefficients: Floats
     quantiles: Floats  # Of that distribution, at `NORMAL_SCORES`.
+    is_never_negative: bool  # Whether the target is, so that its limits are not either.
 
     def scales(self, x: Floats, levels: Mapping[int, tuple[str, ...]], linear: Floats) -> Floats:
         """`levels` are the model's, which an append may have added to."""

@@ -43,8 +43,8 @@ class Shapes:
         places = {place: at for place, at in places.items() if not self._goes_on(place[-1])}
         if not places:
             return ""
-        if len(next(iter(places))) > 1:
-            return self._of_several(effect, list(places))
+        if (variables := max(map(len, places))) > 1:
+            return self._of_several(effect, [each for each in places if len(each) == variables])
         heights = {place: height for (place,), height in places.items()}
         if self._has_levels(effect):
             return _of_levels(heights)

@@ -122,9 +122,9 @@ def read_time(name: str) -> str:
 def read_date(name: str, compact: bool = False) -> str:
     """Read dates, timestamps or ISO 8601 text as days since 1970. `compact` adds 20240131."""
     text = _text(name)
-    branches = (
-        [_when_iso_date(text), _when_compact_date(text)] if compact else [_when_iso_date(text)]
-    )
+    branches = [_when_iso_date(text), _when_iso_month(text)]
+    if compact:
+        branches.append(_when_compact_date(text))
     return f"CASE {' '.join(branches)} END"
 
 
@@ -140,6 +140,14 @@ def _when_iso_date(text: str) -> str:
     return (
         f"WHEN {text} LIKE '____-__-__%' AND LENGTH({digits}) = 8 "
         f"AND LTRIM({digits}, '0123456789') = '' THEN {days} + {part_of_day}"
+    )
+
+
+def _when_iso_month(text: str) -> str:
+    """Read 2024-01 as its first day."""
+    days = _whole_days(_integer(text, 1, 4), f"SUBSTR({text}, 6, 2)", "1")
+    return (
+        f"WHEN {text} LIKE '____-__' AND LTRIM(SUBSTR({text}, 1, 4), '0123456789') = '' THEN {days}"
     )
 
 

@@ -53,16 +53,26 @@ class CovarianceRecord:
     root: Matrix
     groups: GroupCovarianceRecord | None = None
     dispersion: Annotated[float, Field(ge=0)] = 1.0
+    row_weight: Annotated[float, Field(gt=0)] = 1.0
 
     @classmethod
     def of(cls, covariance: Covariance) -> Self:
         groups = GroupCovarianceRecord.of(covariance.groups) if covariance.groups else None
         root = Matrix.of(covariance.root)
-        return cls(covariance.residual_std, covariance.df, root, groups, covariance.dispersion)
+        return cls(
+            covariance.residual_std,
+            covariance.df,
+            root,
+            groups,
+            covariance.dispersion,
+            covariance.row_weight,
+        )
 
     def build(self) -> Covariance:
         groups = self.groups.build() if self.groups else None
-        return Covariance(self.residual_std, self.df, self.root.build(), groups, self.dispersion)
+        return Covariance(
+            self.residual_std, self.df, self.root.build(), groups, self.dispersion, self.row_weight
+        )
 
     def suits(self, model: Model) -> bool:
         columns = model.unabsorbed_design.width
@@ -108,17 +118,28 @@ class SpreadRecord:
     design: DesignRecord
     coefficients: list[Coefficient]
     quantiles: list[Coefficient]
+    is_never_negative: bool
 
     @classmethod
     def of(cls, spread: Spread) -> Self:
         design = DesignRecord.of(spread.design)
         return cls(
-            spread.variables, design, spread.coefficients.tolist(), spread.quantiles.tolist()
+            spread.variables,
+            design,
+            spread.coefficients.tolist(),
+            spread.quantiles.tolist(),
+            spread.is_never_negative,
         )
 
     def build(self) -> Spread:
         design = self.design.build()
-        return Spread(self.variables, design, floats(self.coefficients), floats(self.quantiles))
+        return Spread(
+            self.variables,
+            design,
+            floats(self.coefficients),
+            floats(self.quantiles),
+            self.is_never_negative,
+        )
 
     def suits(self, design: Design) -> bool:
         own = self.design.build()

@@ -26,6 +26,20 @@ def with_knots(shape: Shape, schema: Schema, draw: Draw) -> Shape:
     return replace(shape, smooths=tuple(smooths))
 
 
+def with_trends_extended(shape: Shape, draw: Draw) -> Shape:
+    """For rows that are appended: each curve in time gets knots as far as they reach."""
+    smooths = []
+    for smooth in shape.smooths:
+        knots = (
+            each.reaching(draw.low[each.variable], draw.high[each.variable])
+            if each.has_trend
+            else each
+            for each in smooth.knots
+        )
+        smooths.append(replace(smooth, knots=tuple(knots)))
+    return replace(shape, smooths=tuple(smooths))
+
+
 @dataclass(frozen=True, eq=False)
 class KnotPlacer:
     schema: Schema
@@ -43,9 +57,10 @@ class KnotPlacer:
         """The knots with their values: as many as they ask for, or else the `usual` number."""
         variable, tally = knots.variable, self._tally(knots.variable)
         values = tally.spread_evenly(
-            knots.asked_for or min(usual, self._most_beside_seasons(variable))
+            knots.asked_for or min(usual, self.most_beside_seasons(variable))
         )
-        has_trend = len(values) > 1 and _is_time(self.schema, variable)
+        order_by = self.schema.order.name if self.schema.order else None
+        has_trend = len(values) > 1 and self.schema.is_time(variable, order_by)
         return replace(knots, values=values, fill=tally.median, has_trend=has_trend)
 
     def _tally(self, variable: int) -> Tally:
@@ -54,7 +69,7 @@ class KnotPlacer:
             self._tallies[variable] = Tally(np.append(self.draw.rows.x[:, variable], ends))
         return self._tallies[variable]
 
-    def _most_beside_seasons(self, variable: int) -> int:
+    def most_beside_seasons(self, variable: int) -> int:
         """Knots within a cycle would take over the season, and forecasts would lose it."""
         cycles = [
             DAYS_IN_A_CYCLE[each.labels]
@@ -65,9 +80,3 @@ class KnotPlacer:
         if not (cycles and days > 0 and self.schema.features[variable].kind == "date"):
             return _MOST_BY_DEFAULT
         return max(round(days / max(cycles)) + 1, 2)
-
-
-def _is_time(schema: Schema, variable: int) -> bool:
-    """Whether it is a date, or what order_by names."""
-    column = schema.variable_columns[variable]
-    return column.kind == "date" or (schema.order is not None and schema.order.name == column.name)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.arrays import Floats
+from fitline.design.formula.arithmetic import MONTHS_FROM_MARCH
 from fitline.design.terms.knots import Knots
 from fitline.design.terms.levels import Levels
 from fitline.design.terms.smooth import Margin, Smooth
@@ -33,10 +34,12 @@ class Pair:
         # Finer grids than the usual one are asked for, and so are coarser ones that save much.
         is_usual = knots == KNOTS_OF_A_PAIR or (knots < KNOTS_OF_A_PAIR and not has_many_levels)
         asked_for = None if is_usual else knots
-        numbers = (each for each in self.margins if isinstance(each, Knots))
-        placed = (
-            placer.placed(Knots(each.variable, asked_for), KNOTS_OF_A_PAIR) for each in numbers
-        )
+        placed = []
+        for variable in (each.variable for each in self.margins if isinstance(each, Knots)):
+            is_too_fine = knots > placer.most_beside_seasons(variable)
+            placed.append(
+                placer.placed(Knots(variable, None if is_too_fine else asked_for), KNOTS_OF_A_PAIR)
+            )
         return Smooth((*placed, *(each for each in self.margins if not isinstance(each, Knots))))
 
 
@@ -86,9 +89,15 @@ class PairFinder:
         gains = {}
         for two in itertools.combinations(self._likely_margins(fit), 2):
             grid = self._grid(Pair(two, self._resolutions[:2][-1]))
-            if grid.size <= _MOST_COLUMNS:
+            if grid.size <= _MOST_COLUMNS and not self._is_date_and_its_month(two):
                 gains[two] = CellMeans(grid, residuals).gain
         return sorted(gains, key=lambda two: -gains[two])[: 3 * MOST_PAIRS]
+
+    def _is_date_and_its_month(self, two: tuple[Margin, Margin]) -> bool:
+        """Each month would learn the slope within its own days, and forecasts would follow it."""
+        one, other = (self._placer.schema.variables[margin.variable] for margin in two)
+        labels = {one.labels, other.labels}
+        return one.features == other.features and labels == {(), MONTHS_FROM_MARCH}
 
     def _likely_margins(self, fit: AdditiveFit) -> list[Margin]:
         """Those that matter most alone, and a few along which the errors change most in size."""

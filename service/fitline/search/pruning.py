@@ -14,7 +14,7 @@ from fitline.design.waves import PlacedWaves
 from fitline.numerics.smoothing import Posterior
 from fitline.search.additive import AdditiveFit
 
-_NEEDED_BY_A_VARIABLE, _NEEDED_BY_BENDS, _NEEDED_BY_A_PAIR = 0.7, 2.0, 6.0
+_NEEDED_BY_A_VARIABLE, _NEEDED_BY_BENDS, _NEEDED_BY_A_PAIR = 0.7, 2.0, 8.0
 _CLEAR_SUPPORT = 3.0
 _SUPPORT_OF_NOISE, _DEVIATION_OF_NOISE = 0.11, 0.36  # Its mean, and its standard deviation.
 

@@ -1,6 +1,7 @@
 """The values of a number at which a curve may bend."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +26,18 @@ class Knots:
     @property
     def width(self) -> int:
         return len(self.values)
+
+    def reaching(self, low: float, high: float) -> "Knots":
+        """With more at either end, at the usual distance, as far as these values."""
+        first, last = self.values[0], self.values[-1]
+        before, after = max(first - low, 0), max(high - last, 0)
+        room = min(MOST_KNOTS - self.width, self.width + 24)
+        if not (before + after > 0 and room > 2):
+            return self
+        step = max((last - first) / (self.width - 1), (before + after) / (room - 2))
+        earlier = first - step * np.arange(math.ceil(before / step), 0, -1)
+        later = last + step * np.arange(1, math.ceil(after / step) + 1)
+        return replace(self, values=(*earlier.tolist(), *self.values, *later.tolist()))
 
     def ramps(self, value: Expression) -> list[Expression]:
         """For the exports: how much of each step from a knot to the next a value has taken."""

@@ -23,6 +23,7 @@ from fitline.design.variables import Variable
 from fitline.tables.cells.levels import level_key
 
 MOST_MARGINS = 3
+SMOOTH = "smooth"
 Margin = Knots | Levels  # Levels here have no reference. One that they lack adds nothing.
 
 
@@ -81,43 +82,43 @@ class Smooth(Term):
         return [table.sum(axis=tuple(axes - {axis})) for axis in sorted(axes)]
 
     def keys(self) -> list[Key]:
-        return self._keys([range(size) for size in self.sizes])
+        return self._keys([_places_among(margin, {}) for margin in self.margins])
 
-    def _keys(self, positions: Sequence[Sequence[int]]) -> list[Key]:
-        # Knots differ from term to term, so the kind says whose a column is.
-        kind = f"smooth {self.variables}"
+    def _keys(self, places: Sequence[Sequence[float]]) -> list[Key]:
+        kind = (
+            f"{SMOOTH} {self.variables}"  # Terms have knots of their own, so it says whose it is.
+        )
         factors = (
-            [Factor(variable, kind, position) for position in along]
-            for variable, along in zip(self.variables, positions, strict=True)
+            [Factor(variable, kind, place) for place in along]
+            for variable, along in zip(self.variables, places, strict=True)
         )
         return list(itertools.product(*factors))
 
     def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
-        places = (_places(margin, variables) for margin in self.margins)
+        places = (_place_names(margin, variables) for margin in self.margins)
         return [f"s({', '.join(place)})" for place in itertools.product(*places)]
 
     def expressed_in(self, encodings: Mapping[int, Term]) -> list[Combination]:
-        positions = [_positions_among(margin, encodings) for margin in self.margins]
-        return [
-            {key: Decimal(1)} if all(factor.number >= 0 for factor in key) else {}
-            for key in self._keys(positions)
-        ]
+        places = [_places_among(margin, encodings) for margin in self.margins]
+        return [{key: Decimal(1)} for key in self._keys(places)]
 
     def contribution(self, coefficients: Floats, variables: Sequence[Variable]) -> Expression:
         return _interpolated(self.margins, coefficients.reshape(self.sizes), variables)
 
 
-def _places(margin: Margin, variables: Sequence[str]) -> list[str]:
+def _place_names(margin: Margin, variables: Sequence[str]) -> list[str]:
     if isinstance(margin, Levels):
         return margin.names(variables)
     name = variables[margin.variable]
     return [f"{name}={repr(value).removesuffix('.0')}" for value in margin.values]
 
 
-def _positions_among(margin: Margin, encodings: Mapping[int, Term]) -> Sequence[int]:
-    """Where another design has each knot or level; -1 for a level that it lacks."""
+def _places_among(margin: Margin, encodings: Mapping[int, Term]) -> Sequence[float]:
+    """Its knots, or where another design has each of its levels; -1 for one that it lacks."""
+    if isinstance(margin, Knots):
+        return margin.values
     other = encodings.get(margin.variable)
-    if not (isinstance(margin, Levels) and isinstance(other, Levels)):
+    if not isinstance(other, Levels):
         return range(margin.width)
     theirs = {level_key(level, other.case): at for at, level in enumerate(other.levels)}
     return [theirs.get(level_key(level, other.case), -1) for level in margin.levels]

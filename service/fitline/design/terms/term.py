@@ -20,7 +20,7 @@ class Factor(NamedTuple):
 
     variable: int
     kind: str
-    number: int  # Which column of that kind: an exponent, or the position of a level.
+    number: float  # Which column of that kind: an exponent, a knot, or the position of a level.
 
 
 # A key finds a column in a design, wherever the design has put it.
