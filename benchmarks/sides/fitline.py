@@ -1,7 +1,8 @@
 """fitline: as a server, as a command, as a library and on a cluster."""
 
+import os
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from urllib.parse import urlencode
 
 import orjson
@@ -13,6 +14,9 @@ from benchmarks.sides.cluster import start_cluster
 from benchmarks.sides.mlserver import inference
 from benchmarks.sides.service import Service
 from benchmarks.sides.side import Side, Trial, fitted
+
+# As `fitline serve` sets it, which leaves the other cores to fitline's own threads.
+_BLAS_THREADS = max(len(os.sched_getaffinity(0)) // 2, 1)
 
 
 class Fitline(Service):
@@ -147,7 +151,16 @@ def fit_of(table, options):
     from fitline.options import FitOptions
     from fitline.tables.shards import OneShard
 
-    return train(OneShard(list(table.blocks())), FitOptions(**options))
+    with _blas().limit(limits=_BLAS_THREADS, user_api="blas"):
+        return train(OneShard(list(table.blocks())), FitOptions(**options))
+
+
+@cache
+def _blas():
+    import scipy.linalg  # noqa: F401  It brings a BLAS of its own.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def parameters(report):

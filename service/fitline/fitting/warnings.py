@@ -1,19 +1,19 @@
 """Warnings about a fit: what is odd in the data, and what to do about it."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from fitline.arrays import Flags
-from fitline.errors import Notice, listing, quote
+from fitline.errors import Notice, quote
 from fitline.fitting.descend import Solutions
-from fitline.fitting.minimise import LossSolution
+from fitline.fitting.loss_warnings import about_outliers, about_the_loss
+from fitline.fitting.naming import naming
 from fitline.fitting.outliers import Outliers
 from fitline.fitting.problem import Problem
 from fitline.fitting.solve import Solution
 from fitline.fitting.split import first_date
-from fitline.model.losses import Huber, Likelihood
+from fitline.model.losses import Likelihood
 from fitline.model.model import Model
 from fitline.model.report import AllMetrics, Metrics
 from fitline.passes.splits import Split
@@ -36,26 +36,19 @@ def warn(
         *_about_terms(model, problem),
         *_about_rank(model, solution),
         *_about_target(model, solution, metrics),
-        *_about_the_loss(model, solution),
-        *_about_outliers(outliers),
+        *about_the_loss(model, solution),
+        *about_outliers(outliers),
         *_about_the_split(model, solutions, split or solutions.sums.split),
         *_about_validation(problem, metrics),
         *_about_descent(solution),
     ]
 
 
-def _naming(model: Model, variables: Iterable[int], code: str, message: str) -> Iterator[Notice]:
-    """A warning that lists these variables in place of {}, if there are any."""
-    if variables := sorted(variables):
-        names = listing(model.variable_names[variable] for variable in variables)
-        yield Notice(code=code, message=message.format(names), columns=model.features_of(variables))
-
-
 def _about_features(model: Model, problem: Problem) -> Iterator[Notice]:
     extent = problem.part.extent
     if problem.has_intercept:
         # A feature that is constant where it is present still tells where it is missing.
-        yield from _naming(
+        yield from naming(
             model,
             problem.constant_variables - _variables_of(problem, np.True_),
             "constant_column",
@@ -63,7 +56,7 @@ def _about_features(model: Model, problem: Problem) -> Iterator[Notice]:
             "Leave it out of `features`.",
         )
     narrow = (extent.high - extent.low < 1e-9 * np.abs(extent.high)) & ~extent.constant
-    yield from _naming(
+    yield from naming(
         model,
         (variable for variable in problem.design.variables if narrow[variable]),
         "nearly_constant_column",
@@ -77,7 +70,7 @@ def _about_terms(model: Model, problem: Problem) -> Iterator[Notice]:
     if highest and options.degree != "auto":
         asked = {each for monomial in problem.shape.monomials for each in monomial}
         least = 1 if options.formula else 2  # Nobody expects `degree` to square a flag.
-        yield from _naming(
+        yield from naming(
             model,
             {at for at, exponent in asked if least <= highest.get(at, exponent) < exponent},
             "too_few_values",
@@ -85,7 +78,7 @@ def _about_terms(model: Model, problem: Problem) -> Iterator[Notice]:
             "left out. Lower the degree, or send more varied rows.",
         )
     if options.interactions:
-        yield from _naming(
+        yield from naming(
             model,
             model.design.categories,
             "categories_not_crossed",
@@ -97,7 +90,7 @@ def _about_terms(model: Model, problem: Problem) -> Iterator[Notice]:
 def _about_the_split(model: Model, solutions: Solutions, split: Split) -> Iterator[Notice]:
     sums, problem = solutions.sums, solutions.without_holdout.problem
     learnt, all_levels = problem.design.categories, sums.frame.levels
-    yield from _naming(
+    yield from naming(
         model,
         (variable for variable in learnt if learnt[variable].levels != all_levels[variable]),
         "unseen_category",
@@ -131,7 +124,7 @@ def _about_rank(model: Model, solution: Solution) -> Iterator[Notice]:
     problem = solution.problem
     if solution.df_residual <= 0:
         coefficients = model.design.width if problem.has_intercept else model.design.width - 1
-        yield from _naming(
+        yield from naming(
             model,
             model.design.variables,
             "too_few_rows",
@@ -145,7 +138,7 @@ def _about_rank(model: Model, solution: Solution) -> Iterator[Notice]:
     # Powers and uncentred terms resemble each other in the healthiest data.
     if problem.design.degree == 1 and problem.has_intercept and not problem.groups:
         collinear |= np.vecdot(whitener, whitener) > 1e6  # The variance inflation factors.
-    yield from _naming(
+    yield from naming(
         model,
         _variables_of(problem, collinear),
         "collinear_columns",
@@ -173,81 +166,13 @@ def _about_target(model: Model, solution: Solution, metrics: AllMetrics) -> Iter
     elif is_linked:
         return  # The summary's target is only the first guess.
     elif part.target_variance and (r2 := 1 - solution.mean_square / part.target_variance) >= 0.999:
-        yield from _naming(
+        yield from naming(
             model,
             _leaking_features(solution, r2),
             "target_leak",
             "The target follows almost exactly from {}, and the other features add little. "
             "If that will not be known when you predict, leave it out of `features`.",
         )
-
-
-def _about_the_loss(model: Model, solution: Solution) -> Iterator[Notice]:
-    target = model.schema.target.name
-    if not isinstance(solution, LossSolution):
-        if model.schema.response.is_target and _is_zero_or_one(solution.problem):
-            yield Notice(
-                code="binary_target",
-                message=f"The target {quote(target)} is only ever 0 or 1, and squared error can "
-                "predict below 0 and above 1. For probabilities, use loss=logistic.",
-                columns=[target],
-            )
-    elif solution.separating is not None:
-        what = "tell the two values apart" if model.positive else "mark out counts of 0"
-        yield from _naming(
-            model,
-            solution.separating or model.design.variables,
-            "separation",
-            f"Perfect separation: the terms of {{}} {what} without error in some or all rows, so "
-            "larger coefficients would always fit better, and the size of these means nothing. "
-            "Set alpha=auto, merge rare levels, or leave out a feature that gives the target away.",
-        )
-    elif isinstance(solution.loss, Huber) and _fits_half_exactly(solution, solution.loss):
-        yield Notice(
-            code="half_fit_exactly",
-            message="The fit passes through half of the rows or more, so loss=huber takes all the "
-            "others for outliers. If they are not, use loss=squared, or poisson for many zeros.",
-        )
-    elif _is_overdispersed(solution):
-        yield Notice(
-            code="overdispersion",
-            message=f"The counts vary {solution.noise.dispersion:.3g} times as much as Poisson's "
-            "would, so the classical standard errors are too small. Use std_errors=robust.",
-        )
-
-
-def _is_zero_or_one(problem: Problem) -> bool:
-    """Between 0 and 1, only those two values are their own squares."""
-    part, frame = problem.part, problem.frame
-    if part.extent.low[-1] != 0 or part.extent.high[-1] != 1 or part.extent.rows < 4:
-        return False
-    mean = frame.target_centre + frame.target_scale * part.gram.hi[0, -1] / part.weight
-    return math.isclose(part.target_variance * frame.target_scale**2, mean * (1 - mean))
-
-
-def _fits_half_exactly(solution: LossSolution, loss: Huber) -> bool:
-    """And not all."""
-    return loss.scale / solution.objective.root_mean_weight < 1e-9 * math.sqrt(solution.mse)
-
-
-def _is_overdispersed(solution: LossSolution) -> bool:
-    if solution.outcome != "optimum" or solution.problem.options.wants_robust_errors:
-        return False
-    return solution.noise.dispersion > 1.5 + 5 * math.sqrt(2 / solution.df_residual)
-
-
-def _about_outliers(outliers: Outliers | None) -> Iterator[Notice]:
-    if outliers is None:
-        return
-    shown = listing((index + 1 for index in outliers.rows), 8)
-    which = f"Row {shown} lies" if outliers.count == 1 else f"{outliers.count} rows ({shown}) lie"
-    yield Notice(
-        code="influential_rows",
-        message=f"{which} far from the pattern of the others, which moves their predictions by "
-        f"{outliers.shift:.3g} times their noise. Check for mistakes there, or try loss=huber.",
-        rows=outliers.rows,
-        count=outliers.count,
-    )
 
 
 def _leaking_features(solution: Solution, r2: float) -> set[int]:

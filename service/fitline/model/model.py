@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from fitline.arrays import Floats, Ints
+import numpy as np
+
+from fitline.arrays import Flags, Floats, Ints
 from fitline.design.design import Design
 from fitline.design.expression import Expression, Sum
 from fitline.design.missing import Policy
@@ -128,6 +130,11 @@ class Model:
         if self.policy == "drop":
             return list(range(len(self.names)))
         return list(self.schema.offset_features)
+
+    @cached_property
+    def is_in_a_term(self) -> Flags:
+        """For each variable. A feature may be there only for what is computed from it."""
+        return np.isin(range(len(self.design.encodings)), list(self.design.variables))
 
     @cached_property
     def strict_categories(self) -> list[int]:

@@ -56,8 +56,17 @@ class OddRows:
     ) -> Ints:
         """Note why each `odd` cell of `x` is odd, and give the rows that get no prediction."""
         model, features = self._model, len(self._model.names)
-        rows: Ints = np.unique(np.flatnonzero(np.ascontiguousarray(odd)) // x.shape[1])
-        x, odd = x[rows], odd[rows]
+        rows = np.flatnonzero(odd.any(axis=1))
+        x, odd, is_in_a_term = x[rows], odd[rows], model.is_in_a_term
+        is_only_out_of_range = not (
+            variables.unreadable
+            or np.isnan(x).any()
+            or any(odd[:, variable].any() for variable in model.design.categories)
+        )
+        if is_only_out_of_range and np.isfinite(predictions[rows]).all():  # By far the commonest.
+            if (outside := odd & is_in_a_term).any():
+                self._tally("extrapolation", table, positions, rows, outside)
+            return rows[:0]
         unreadable, undefined, unseen, unfilled = np.zeros((4, *x.shape), bool)
         for variable, cells in variables.unreadable.items():
             (unreadable if variable < features else undefined)[:, variable] = cells[rows]
@@ -74,7 +83,6 @@ class OddRows:
         unusable = (unreadable | undefined | unseen | unfilled).any(axis=1)
         overflowed = ~np.isfinite(predictions[rows]) & ~unusable
         failed = unusable | overflowed
-        is_in_a_term = np.isin(range(x.shape[1]), list(model.design.variables))
         for code, cells in {
             "unreadable_value": unreadable,
             "undefined_value": undefined,
