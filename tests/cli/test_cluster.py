@@ -210,6 +210,8 @@ FORMULA_FITS = {
     "clustered": {"formula": SEASONAL, "cluster": "shop", "test_size": 0.2, "cv": 3},
     "robust": {"formula": SEASONAL, "std_errors": "robust", "test_size": 0.2, "refit": True},
     "many levels": {"formula": "log(sales) ~ log(price) + brand + C(shop)", "cluster": "shop"},
+    "found": {"formula": "auto", "target": "sales", "order_by": "day", "test_size": 0.2, "cv": 2},
+    "smooth counts": {"formula": "sales ~ s(price)*brand + s(C(shop))", "loss": "poisson"},
     "date target": {"formula": "day ~ .", "exclude": "shop"},
 }
 
@@ -222,8 +224,9 @@ def test_a_formula_fits_the_same_on_a_cluster(server, panel, panel_shards, sched
     for key in ("formula", "references", "columns"):
         assert model[key] == expected[key]
     assert model["effects"] == list(map(pytest.approx, expected["effects"]))
-    estimates = expected["inference"]["coefficients"]
-    assert model["inference"]["coefficients"] == list(map(pytest.approx, estimates))
+    if expected["inference"]:
+        estimates = expected["inference"]["coefficients"]
+        assert model["inference"]["coefficients"] == list(map(pytest.approx, estimates))
     rows = panel[:20].write_csv().encode()
     found, wanted = (server.predict(each, rows, interval=0.9) for each in (model, expected))
     for key in ("predictions", "lower", "upper"):

@@ -185,6 +185,8 @@ def test_a_category_of_very_many_levels():
     limits, fresh = predict_frame(found, frame[10_000:], 0.9), frame.y[10_000:]
     assert r2(fresh, limits["predictions"]) > 0.79
     assert 0.87 < fresh.between(limits["lower"], limits["upper"]).mean() < 0.93
+    alone = search(frame.drop(columns="a"))
+    assert (alone.report["formula"], codes(alone)) == ("y ~ s(shop)", [])
 
 
 def test_arrays_keep_their_width():

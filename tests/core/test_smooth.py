@@ -95,6 +95,19 @@ def test_shrunken_levels_are_those_of_a_mixed_model(levels):
     assert limits["lower"] < limits["predictions"] < limits["upper"]
 
 
+def test_shrunken_levels_may_outgrow_their_columns():
+    rng = np.random.default_rng(0)
+    town = np.sort(rng.integers(1100, size=4000))
+    frame = pd.DataFrame({"town": [f"t{each}" for each in town], "x": rng.normal(size=4000)})
+    frame["y"] = rng.normal(size=1100)[town] + frame.x + rng.normal(size=4000)
+    frame.loc[::50, "town"] = None
+    options = {"formula": "y ~ x + s(town)", "missing": "indicator"}
+    expected = predict_frame(fit_frame(frame, **options), frame)
+    grown = add_frame(fit_frame(frame[:500], **options), frame[500:])
+    for fit in (grown, fit_frame(frame, block=500, **options)):
+        assert predict_frame(fit, frame) == pytest.approx(expected, abs=1e-6)
+
+
 def test_a_trend_in_time_carries_on_and_other_curves_do_not():
     days = pd.date_range("2020-01-01", periods=400)
     frame = pd.DataFrame({"day": days, "count": np.arange(400.0)})

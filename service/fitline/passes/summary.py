@@ -120,7 +120,11 @@ class Summary:
         if self.frame.absorbed is None and frame.absorbed is not None:
             # The category has outgrown its columns, whose cross-products are its groups' sums.
             with_groups = replace(self.frame, absorbed=frame.absorbed).whole_design
-            groups = replace(with_groups, terms=with_groups.terms[-2:])
+            levels, missing = with_groups.terms[-2:]
+            shrunk = (
+                term for term, _ in self.frame.design.smooth if term.variables == levels.variables
+            )
+            groups = replace(with_groups, terms=(next(shrunk, levels), missing))
             to_groups = sparse(self.frame.change_to(groups, *target_units).hi[:, 1:-1].T)
         parts = {}
         for number, part in self.parts.items():

@@ -13,7 +13,7 @@ from fitline.passes.draw import Draw
 
 KNOTS_OF_A_PAIR = 7
 _MOST_BY_DEFAULT = 24
-_KNOTS_OF_ALL_CURVES = 360  # By default, so that very many curves get fewer each.
+KNOTS_OF_ALL_CURVES = 360  # By default, so that very many curves get fewer each.
 
 
 def with_knots(shape: Shape, schema: Schema, draw: Draw) -> Shape:
@@ -50,7 +50,7 @@ class KnotPlacer:
     @property
     def knots_of_a_curve(self) -> int:
         by_rows = math.isqrt(len(self.draw.rows))
-        by_curves = _KNOTS_OF_ALL_CURVES // max(self.curves, 1)
+        by_curves = KNOTS_OF_ALL_CURVES // max(self.curves, 1)
         return max(min(by_rows, by_curves, _MOST_BY_DEFAULT), 5)
 
     def placed(self, knots: Knots, usual: int) -> Knots:

@@ -9,6 +9,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from fitline.passes.summary_pass import MOST_DENSE_LEVELS
 from fitline.search.additive import Additive, AdditiveFit
 from fitline.search.candidates import Candidates
 from fitline.search.cells import CellMeans, Grid, Residuals
-from fitline.search.knots import KNOTS_OF_A_PAIR
+from fitline.search.knots import KNOTS_OF_A_PAIR, KNOTS_OF_ALL_CURVES
 from fitline.search.pairs import MOST_PAIRS, Pair, PairFinder, Pairs
 from fitline.search.pruning import parts_worth_keeping
 from fitline.search.screening import screened
@@ -63,7 +64,9 @@ def find_terms(candidates: Candidates, loss: Loss, meter: Meter) -> Found:
     few_levels = [each for each in candidates.margins if each.width <= MOST_DENSE_LEVELS]
     margins = screened(few_levels, x, rows.y, Target.of(rows).weights)
     if not (margins and np.ptp(rows.y)):
-        return _nothing(candidates)
+        own = Target.of(rows)
+        large = _of_many_levels(candidates, own.values - own.values.mean(), own.weights)
+        return Found(None, [], large) if large else _nothing(candidates)
     alone = [Smooth((margin,)) for margin in margins]
     trials = sorted(_trials(candidates, alone, loss, meter), key=lambda trial: trial.error)
     too_much = _PROMISING * trials[0].error
@@ -77,7 +80,7 @@ def find_terms(candidates: Candidates, loss: Loss, meter: Meter) -> Found:
     kept_pairs = [pairs[part.term].term(candidates.placer) for part in kept if part.term in pairs]
     needed = {candidates.indicated.get(at, at) for part in kept for at in part.term.variables}
     bent = {part.term for part in kept if part.waves.kind == "bends"}
-    lines, smooths = [], _of_many_levels(candidates, best)
+    lines, smooths = [], _of_many_levels(candidates, best.fit.residuals, best.target.weights)
     for variable in sorted(needed):
         term = candidates.term_of(variable)
         if _line_will_do(term, term in bent, fit, x):
@@ -86,6 +89,11 @@ def find_terms(candidates: Candidates, loss: Loss, meter: Meter) -> Found:
             smooths.append(term)
     if not (lines or smooths):
         return _nothing(candidates)
+    # Curves get more knots once they are fewer, and each variable may need an indicator.
+    taken = sum(term.width for term in smooths if term.width <= MOST_DENSE_LEVELS)
+    room = meter.limits.max_terms - taken - KNOTS_OF_ALL_CURVES - 2 * len(needed)
+    sizes = accumulate(term.width for term in kept_pairs)
+    kept_pairs = [term for term, size in zip(kept_pairs, sizes, strict=True) if size <= room]
     return Found(best.target.transform, lines, smooths + kept_pairs)
 
 
@@ -163,9 +171,9 @@ def _line_will_do(term: Smooth, has_bends: bool, fit: AdditiveFit, x: Floats) ->
     return bool(left_by_line < left_by_curve + allowance)
 
 
-def _of_many_levels(candidates: Candidates, trial: _Trial) -> list[Smooth]:
+def _of_many_levels(candidates: Candidates, errors: Floats, weights: Floats) -> list[Smooth]:
     """Of the categories that are too large for columns, the one that explains most, if any does."""
-    residuals = Residuals(trial.fit.residuals, trial.target.weights)
+    residuals = Residuals(errors, weights)
     gains = {}
     for margin in candidates.margins:
         if margin.width > MOST_DENSE_LEVELS:
