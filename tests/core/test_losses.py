@@ -147,8 +147,9 @@ def test_an_absorbed_category_gives_what_its_columns_would(loss, options, monkey
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-def test_many_rows_that_are_not_kept_in_memory(loss, monkeypatch):
-    monkeypatch.setattr(source, "_MOST_KEPT_BYTES", 0)
+@pytest.mark.parametrize("kept_bytes", [0, 10**8])
+def test_many_rows_in_memory_or_not(loss, kept_bytes, monkeypatch):
+    monkeypatch.setattr(source, "_MOST_KEPT_BYTES", kept_bytes)
     monkeypatch.setattr(median, "_MOST_KEPT", 1000)
     x, y = problem(loss, rows=5000 if loss == "huber" else 110_000, features=2)
     model = fit(x, y, block=30_000, loss=loss)

@@ -220,6 +220,14 @@ class Design:
         for piece in pieces:
             out[piece] = self.combine(x[piece], coefficients)
 
+    def column_sums(self, x: Floats, factors: Floats) -> Floats:
+        """Each column's sum, with each row times its factor."""
+        sums = self.entries(x).column_sums(factors, self.width)
+        sums[0] = factors.sum()
+        for piece in chunks(len(x), self.width):
+            sums[self.dense_positions] += self.dense.column_sums(x[piece], factors[piece])
+        return sums
+
     def expression(self, coefficients: Floats, variables: Sequence[Variable]) -> Sum:
         """What `combine` computes for one row, for the exports."""
         placed = zip(self.terms, self.spans, strict=True)

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from fitline.arrays import Floats, chunks
+from fitline.arrays import Floats
 from fitline.design.rows import Rows
 from fitline.errors import Refusal
 from fitline.fitting.objective import Iterate, Objective
@@ -109,15 +109,9 @@ def gradient_descent(objective: Objective, optimum: Iterate) -> tuple[Descent, I
 
 def _scores_and_cost(predictor: RowPredictor, rows: Rows) -> Floats:
     """The product of each column with the weighted scores and, last, the total cost."""
-    design, loss = predictor.design, predictor.loss
     y, linear = predictor.target_and_linear(rows)
-    scores = loss.derivatives(y, linear, rows.weights).scores
-    scores = scores if rows.weights is None else scores * rows.weights
-    sums = design.entries(rows.x).column_sums(scores, design.width + 1)
-    sums[0], sums[-1] = scores.sum(), rows.total(loss.costs(y, linear, rows.weights))
-    for piece in chunks(len(rows), design.width):
-        sums[design.dense_positions] += scores[piece] @ design.dense.columns(rows.x[piece])
-    return sums
+    cost = rows.total(predictor.loss.costs(y, linear, rows.weights))
+    return np.append(predictor.total_scores(rows), cost)
 
 
 def _diverged(rate: float, step: int) -> Refusal:

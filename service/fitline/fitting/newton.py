@@ -11,12 +11,13 @@ from fitline.fitting.overflow import overflow
 from fitline.fitting.separation import require_both_sides, separates
 from fitline.fitting.solve import Solution
 from fitline.model.losses import Huber, Likelihood
-from fitline.passes.subset import Parts
+from fitline.passes.subset import Parts, TotalPass
 
 _MOST_NEWTON_STEPS = 100
 _MOST_HALVINGS = 60
 _SAFE_STEP = 1e-4  # A step this short cannot overshoot, and rounding may hide what it gains.
 _NOISY_STEP = 1e-6  # If steps this short stop shrinking, they are rounding.
+_LONGEST_POLISH, _POLISHED = 0.3, 3e-6
 MANY_ROWS = 100_000
 _THINNING, _MOST_THINNED_CELLS = 20, 4_000_000
 
@@ -136,4 +137,29 @@ def head_start(objective: Objective, start: Iterate, rank: int) -> Iterate:
     stride = max(_THINNING, extent.rows * len(extent.low) // _MOST_THINNED_CELLS)
     thinned = replace(objective, rows=rows.thinned(stride))
     path = newton(thinned, start, rank, StopRules(precision=0.03, num_iterations=12))
-    return objective.iterate_of(path.working) if path.stop_reason == "optimum" else start
+    if path.stop_reason != "optimum":
+        return start
+    # Reading the rows again would cost more than a summary of them.
+    if path.working.is_penalised or not rows.source.is_in_memory:
+        return objective.iterate_of(path.working)
+    return _polished(objective, path)
+
+
+def _polished(objective: Objective, thinned: Path) -> Iterate:
+    """Step with all the rows' gradient and the thinned rows' Hessian, while that converges fast.
+
+    A gradient takes a fraction of the work of a summary.
+    """
+    problem, root = objective.problem, thinned.working.covariance_root
+    to_frame = problem.in_frame(root)[:-1]
+    unit = thinned.last.sums.weight / problem.part.weight / problem.frame.target_scale
+    iterate, longest = objective.iterate_of(thinned.working), _LONGEST_POLISH
+    while longest > _POLISHED:
+        objective.meter.spend(problem.part.extent.rows * (2 * len(problem.design.terms) + 100))
+        scores = objective.rows.run(TotalPass(objective.predictor(iterate).total_scores))
+        step = root @ (scores @ to_frame) * unit
+        length = objective.length(Iterate(step))
+        if not length < longest:
+            break
+        iterate, longest = Iterate(iterate.coefficients + step), length / 5
+    return iterate

@@ -45,6 +45,13 @@ class RowPredictor:
     def derivatives(self, rows: Rows) -> Derivatives:
         return self.loss.derivatives(*self.target_and_linear(rows), rows.weights)
 
+    def total_scores(self, rows: Rows) -> Floats:
+        """The product of each column with the weighted scores: minus the gradient of the cost."""
+        scores = self.derivatives(rows).scores
+        return self.design.column_sums(
+            rows.x, scores if rows.weights is None else scores * rows.weights
+        )
+
     def residual_sizes(self, rows: Rows) -> Floats:
         """As they would be in rows of weight 1."""
         y, linear = self.target_and_linear(rows)

@@ -18,7 +18,7 @@ from fitline.tables.table import Table
 
 Total = TypeVar("Total")
 OtherTotal = TypeVar("OtherTotal")
-_MOST_KEPT_BYTES = 170 * MB
+_MOST_KEPT_BYTES = 220 * MB
 
 
 class Source:
@@ -53,6 +53,10 @@ class Source:
         if size <= _MOST_KEPT_BYTES:
             meter.hold("kept rows", size)
             self._kept = self.run(GatherPass())
+
+    @property
+    def is_in_memory(self) -> bool:
+        return self._kept is not None
 
     def count_rows(self) -> int:
         """The number of rows. It takes a pass, unless one has run already."""

@@ -118,13 +118,24 @@ class _PowerBatch(Batch):
         return self._powers(standardised, Wide.zeros(self._all_powers, len(x)).T)
 
     def times(self, x: Floats, matrix: Floats) -> Floats:
-        # Centring is most of the work, and numbers near 0 lose no digits that matter without it.
         shifts = self._centres * self._inverse_scales
-        if self._degree > 1 or np.abs(shifts).max() > 16:
+        if not self._can_skip_centring:
             return super().times(x, matrix)
         product: Floats = self._filled(x) @ (self._inverse_scales[:, None] * matrix)
         product -= shifts @ matrix
         return product
+
+    def column_sums(self, x: Floats, factors: Floats) -> Floats:
+        if not self._can_skip_centring:
+            return super().column_sums(x, factors)
+        sums = np.dot(factors, self._filled(x)) - factors.sum() * self._centres
+        scaled: Floats = sums * self._inverse_scales
+        return scaled
+
+    @property
+    def _can_skip_centring(self) -> bool:
+        """It is most of the work, and numbers near 0 lose no digits that matter without it."""
+        return self._degree == 1 and np.abs(self._centres * self._inverse_scales).max() <= 16
 
     @property
     def _all_powers(self) -> int:

@@ -96,6 +96,10 @@ class Batch(ABC):
         """The columns times a matrix. A kind may have a quicker way than to compute them."""
         return self.columns(x) @ matrix
 
+    def column_sums(self, x: Floats, factors: Floats) -> Floats:
+        """A vector times the columns, for which the same holds."""
+        return factors @ self.columns(x)
+
 
 class DenseTerm(Term):
     """A term of one column, which any row may have a value in."""
