@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from fitline.api.queries import FitQuery
 from fitline.cli.terminal import Exit, Stop, progress
-from fitline.design.schema import HEAD_ROWS
+from fitline.design.inspection import HEAD_ROWS
 from fitline.errors import Refusal
 from fitline.fitting.train import train
 from fitline.limits import Limits, Meter

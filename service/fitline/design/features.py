@@ -13,7 +13,7 @@ from fitline.tables.cells.levels import read_levels
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table
 
-Levels = dict[int, tuple[str, ...]]  # By feature; such a feature's numbers are level positions.
+LevelNames = dict[int, tuple[str, ...]]  # By category, whose numbers are positions among these.
 _READING = attrgetter("kind", "missing_codes", "percent_range")
 _AS_GIVEN = {_READING(Column(""))}
 
@@ -21,7 +21,7 @@ _AS_GIVEN = {_READING(Column(""))}
 @dataclass(slots=True)
 class Features:
     x: Floats  # [rows, features]; NaN where there is no value.
-    levels: Levels = field(default_factory=dict)
+    levels: LevelNames = field(default_factory=dict)
     unreadable: dict[int, Flags] = field(default_factory=dict)  # By feature, the cells that are.
     spellings: dict[int, dict[str, int]] = field(default_factory=dict)  # By category, with counts.
 

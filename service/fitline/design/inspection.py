@@ -9,23 +9,16 @@ from typing import TypeVar
 import numpy as np
 
 from fitline.design.census import Census, apply_census, take_census
+from fitline.design.choice import array_schema, table_schema
 from fitline.design.guess import Guess, needs_all_rows
 from fitline.design.labelled import read_labelled
+from fitline.design.left_out import nearly_empty
 from fitline.design.missing import Policy
 from fitline.design.reader import RowReader, completed
-from fitline.design.schema import (
-    HEAD_ROWS,
-    Schema,
-    Surveys,
-    add_surveys,
-    array_schema,
-    limit_names,
-    nearly_empty,
-    survey_tables,
-    table_schema,
-)
+from fitline.design.schema import Schema, limit_names
 from fitline.design.shape import Shape
 from fitline.design.specification import Specification
+from fitline.design.surveys import Surveys, add_surveys, survey_tables
 from fitline.design.target import BOUNDS, count_values, loss_for, with_classes
 from fitline.design.totals import rows_labelled, without_rows
 from fitline.errors import Notice
@@ -35,6 +28,7 @@ from fitline.tables.shards import Shards
 from fitline.tables.table import Table, series_of
 
 Result = TypeVar("Result")
+HEAD_ROWS = 10_000  # Free text and row indices are judged on this many rows.
 _MANY_LEVELS = 1500
 
 

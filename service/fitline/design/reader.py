@@ -7,8 +7,9 @@ from fitline.design.census import Respellings
 from fitline.design.guess import Guess, needs_all_rows
 from fitline.design.labelled import read_labelled
 from fitline.design.missing import MissingCounts, Policy
-from fitline.design.rows import Rows, checked_rows, read_rows
+from fitline.design.rows import Rows
 from fitline.design.schema import Schema
+from fitline.design.screening import checked_rows, read_rows
 from fitline.design.totals import rows_labelled
 from fitline.errors import Notice
 from fitline.limits import MB

@@ -52,9 +52,8 @@ class Specification:
     def resolve(self, names: Sequence[str], make: SchemaMaker, has_target: bool = True) -> Resolved:
         """`names` are the table's columns. Arrays have their target apart from those."""
         options = self.options
-        if options.cluster and match_key(options.cluster) not in map(
-            match_key, options.features or ()
-        ):
+        features = set(map(match_key, options.features or ()))
+        if options.cluster and match_key(options.cluster) not in features:
             options = options.model_copy(update={"exclude": [*options.exclude, options.cluster]})
         if self.formula:
             options = options.model_copy(
@@ -133,10 +132,8 @@ class Specification:
     def _with_intercept(self, has_intercept: bool | None) -> FitOptions:
         if has_intercept is None:
             return self.options
-        if (
-            has_intercept != self.options.fit_intercept
-            and "fit_intercept" in self.options.model_fields_set
-        ):
+        is_given = "fit_intercept" in self.options.model_fields_set
+        if is_given and has_intercept != self.options.fit_intercept:
             raise Refusal(
                 "invalid_option",
                 "The formula and `fit_intercept` disagree about the intercept. Leave that out.",

@@ -26,9 +26,9 @@ def covariance_of(
     root = root if to_design is None else to_design @ root
     if not (root.size and np.isfinite(root).all() and np.isfinite(solution.residual_std)):
         return None
-    df = (
-        robust.clusters - 1 if robust and robust.clusters and solution.test_df else solution.test_df
-    )
+    df = solution.test_df
+    if df and robust and robust.clusters:
+        df = robust.clusters - 1
     dispersion = solution.noise.dispersion if isinstance(solution, LossSolution) else 1.0
     part, groups = solution.problem.part, _of_groups(solution.information)
     row_weight = part.weight / part.extent.rows if isinstance(solution.loss, LogLinked) else 1.0

@@ -22,9 +22,8 @@ def build_model(schema: Schema, solution: Solution, review: Review) -> Model:
     for variable, category in problem.design.categories.items():
         low[variable], high[variable] = 0, len(category.levels) - 1
     design = outside_the_range(problem.design, solution)
-    design = (
-        replace(design, terms=design.terms + problem.absorbed_terms) if problem.groups else design
-    )
+    if problem.groups:
+        design = replace(design, terms=design.terms + problem.absorbed_terms)
     schema = replace(schema, cluster=None, order=None)  # Only this fit reads those.
     loss = LOSSES[solution.loss.name]
     return Model(

@@ -50,18 +50,15 @@ class Learnt:
         design = Design((*terms, *self.indicators), self.encodings)
         if self.options.formula and design.degree > 1:
             return self._centred_where_possible(design)
-        # The frame's own design has its caches filled already.
-        return (
-            self.frame.design if design == self.frame.design and not design.categories else design
-        )
+        if design == self.frame.design and not design.categories:
+            return self.frame.design  # It has its caches filled already.
+        return design
 
     def _centred_where_possible(self, design: Design) -> Design:
         centres, scales = (each.copy() for each in design.units)
         uncentred = list(design.numbers.keys() - centrable_variables(design))
-        centres[uncentred], scales[uncentred] = (
-            0,
-            power_of_two(self.part.extent.magnitude[uncentred]),
-        )
+        centres[uncentred] = 0
+        scales[uncentred] = power_of_two(self.part.extent.magnitude[uncentred])
         return design.rescaled(centres, scales)
 
 
@@ -90,6 +87,9 @@ def learn(sums: SplitSummary, part: Part, options: FitOptions) -> Learnt:
     has_constant = options.fit_intercept or any(
         ((variable, 1),) in frame.shape.monomials for variable in frame.design.categories
     )
+    times = []
+    if options.searches:
+        times = [at for at in frame.design.numbers if sums.schema.is_time(at, options.order_by)]
     return Learnt(
         frame,
         part,
@@ -99,17 +99,12 @@ def learn(sums: SplitSummary, part: Part, options: FitOptions) -> Learnt:
         absorbed_terms,
         means,
         _supported_exponents(part, has_constant),
-        [at for at in frame.design.numbers if sums.schema.is_time(at, options.order_by)]
-        if options.searches
-        else [],
+        times,
     )
 
 
 def _observed_means(frame: Frame, part: Part) -> dict[int, tuple[Floats, float]]:
-    """For each variable of the terms, in order: two things about its rows.
-
-    They are the mean of each column of its encoding where it has a value, and the share with none.
-    """
+    """By variable: its columns' means over the rows that have it, and the share that lack it."""
     design, means = frame.design, part.gram.hi[0] / part.weight
     sums, missing = {}, {}
     for term, span in zip(design.terms, design.spans, strict=True):
@@ -126,10 +121,8 @@ def _observed_means(frame: Frame, part: Part) -> dict[int, tuple[Floats, float]]
     observed = {}
     for variable in sums:
         absent = missing.get(variable, 0.0)
-        observed[variable] = (
-            sums[variable] / (1 - absent if 1 - absent > _NO_ROWS else np.inf),
-            absent,
-        )
+        present = 1 - absent if 1 - absent > _NO_ROWS else np.inf  # With no rows, the mean is 0.
+        observed[variable] = sums[variable] / present, absent
     return observed
 
 

@@ -284,10 +284,8 @@ def _follow(
 ) -> Descent:
     """Take iterates until a stop rule is met. Their costs are far quicker to take in batches."""
     options, unit = problem.options, problem.frame.target_scale
-    iterates, initial_cost = (
-        islice(iterates, options.num_iterations),
-        float(cost(start)) * unit * unit,
-    )
+    iterates = islice(iterates, options.num_iterations)
+    initial_cost = float(cost(start)) * unit * unit
     history: list[Floats] = []
     end = start
     while batch := list(islice(iterates, 512)):

@@ -7,8 +7,9 @@ import numpy as np
 
 from fitline.arrays import Floats, Ints
 from fitline.design.missing import MissingCounts
-from fitline.design.rows import Rows, read_rows
+from fitline.design.rows import Rows
 from fitline.design.schema import Schema
+from fitline.design.screening import read_rows
 from fitline.design.terms.levels import UNSEEN
 from fitline.errors import Notice, Refusal, listing
 from fitline.model.losses import Loss

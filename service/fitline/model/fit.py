@@ -56,7 +56,6 @@ class Fit:
         covariance = self.model.estimate.covariance
         size = covariance.size if covariance else 0
         if summary := self.checkpoint and self.checkpoint.summary:
-            size += summary.group_bytes + sum(
-                2 * part.gram.hi.nbytes for part in summary.parts.values()
-            )
+            size += summary.group_bytes
+            size += sum(2 * part.gram.hi.nbytes for part in summary.parts.values())
         return size

@@ -1,7 +1,7 @@
 """The shape of what a fit reports. A figure that is undefined is null.
 
 This is the public reply, and stored models hold it. A new member must be `NotRequired`, or be
-filled in by `registry.upgrades`.
+filled in by `record.upgrades`.
 """
 
 from typing import Annotated, Any, Literal, NotRequired

@@ -39,9 +39,8 @@ class Entries(NamedTuple):
 
     def column_sums(self, factors: Floats, width: int) -> Floats:
         """A vector times the matrix."""
-        return np.bincount(self.columns.ravel(), (self.values * factors).ravel(), width).astype(
-            float
-        )
+        products = self.values * factors
+        return np.bincount(self.columns.ravel(), products.ravel(), width).astype(float)
 
     def add_half_products(self, half: Floats) -> None:
         """Add to a matrix what, together with its transpose, is the columns' cross-products."""
@@ -80,9 +79,8 @@ class Entries(NamedTuple):
 
     def _add_as_dense(self, half: Floats) -> None:
         for piece in chunks(self.columns.shape[1], len(half)):
-            block = (
-                Entries(self.columns[:, piece], self.values[:, piece]).matrix(len(half)).toarray()
-            )
+            entries = Entries(self.columns[:, piece], self.values[:, piece])
+            block = entries.matrix(len(half)).toarray()
             half += block.T @ block / 2
 
 
@@ -120,11 +118,10 @@ def _scattered_gram(matrix: Sparse) -> Floats:
     is_dense = lengths > _DENSE_SHARE * width
     half = np.zeros((width, width))
     for length in np.flatnonzero(np.bincount(lengths[~is_dense])).tolist():
-        places = matrix.indptr[:-1][lengths == length] + np.arange(length)[:, None]
         if length:
-            Entries(matrix.indices[places].astype(np.intp), matrix.data[places]).add_half_products(
-                half
-            )
+            places = matrix.indptr[:-1][lengths == length] + np.arange(length)[:, None]
+            entries = Entries(matrix.indices[places].astype(np.intp), matrix.data[places])
+            entries.add_half_products(half)
     total = half + half.T
     dense_rows = np.flatnonzero(is_dense)
     for piece in chunks(len(dense_rows), width):

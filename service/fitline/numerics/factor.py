@@ -16,8 +16,7 @@ ROUNDING = 1e-11  # The share of a sum of many squares that rounding in doubles 
 def safe_cholesky(gram: Floats, least_pivot: float = SAFE_PIVOT) -> Floats | None:
     """Cholesky's upper factor, if it shows that doubles lose too few digits to matter."""
     lengths = np.sqrt(gram.diagonal())
-    divisors = np.where(lengths > 0, lengths, 1)
-    unit = gram / divisors / divisors[:, None]
+    unit = _in_units_of(gram, lengths)
     np.fill_diagonal(unit, 1)
     try:
         lower = np.linalg.cholesky(unit)
@@ -28,6 +27,13 @@ def safe_cholesky(gram: Floats, least_pivot: float = SAFE_PIVOT) -> Floats | Non
         upper: Floats = lower.T * lengths
         return upper
     return None
+
+
+def _in_units_of(gram: Floats, lengths: Floats) -> Floats:
+    """The cross-products of the columns, each divided by its length unless that is 0."""
+    divisors = np.where(lengths > 0, lengths, 1)
+    unit: Floats = gram / divisors / divisors[:, None]
+    return unit
 
 
 def factor(gram: Wide, rows: int) -> Floats:
@@ -81,8 +87,7 @@ def rounded_factor(gram: Floats, squares: Floats | None = None) -> Floats:
     `squares` are the sizes that the diagonal's rounding errors come from; by default its own.
     """
     lengths = np.sqrt(np.abs(gram.diagonal()) if squares is None else squares)
-    divisors = np.where(lengths > 0, lengths, 1)
-    values, vectors = np.linalg.eigh(gram / divisors / divisors[:, None])
+    values, vectors = np.linalg.eigh(_in_units_of(gram, lengths))
     real = values > ROUNDING
     unit_factor: Floats = np.sqrt(values[real])[:, None] * vectors[:, real].T
     return unit_factor * lengths
@@ -93,8 +98,7 @@ def pivoted_factor(gram: Floats) -> Floats:
     from scipy.linalg import lapack  # Slow to import, and only smooth terms need it.
 
     lengths = np.sqrt(np.abs(gram.diagonal()))
-    divisors = np.where(lengths > 0, lengths, 1)
-    upper, order, rank, _ = lapack.dpstrf((gram / divisors / divisors[:, None]).T, tol=1e-14)
+    upper, order, rank, _ = lapack.dpstrf(_in_units_of(gram, lengths).T, tol=1e-14)
     unit_factor: Floats = np.triu(upper[:rank])[:, np.argsort(order)]
     return unit_factor * lengths
 

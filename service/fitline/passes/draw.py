@@ -7,11 +7,12 @@ import numpy as np
 
 from fitline.arrays import Floats, Ints
 from fitline.design.design import Design
+from fitline.design.features import LevelNames
 from fitline.design.rows import Rows, joined_rows
 from fitline.design.terms.levels import Levels
 from fitline.limits import Meter
 from fitline.passes.adding import Block, OrderedPass
-from fitline.passes.frame import LevelNames, levels_present, united_levels
+from fitline.passes.frame import levels_present, united_levels
 from fitline.passes.splits import Split, scramble
 from fitline.tables.cells.columns import Column
 
@@ -79,14 +80,14 @@ class DrawPass(OrderedPass[Draw | None]):
             lowest = np.argpartition(tickets, self._size)[: self._size]
         return lowest[np.argsort(tickets[lowest])]
 
-    def _united(self, blocks: Sequence[LevelNames]) -> dict[int, tuple[str, ...]]:
-        levels: dict[int, tuple[str, ...]] = {}
+    def _united(self, blocks: Sequence[LevelNames]) -> LevelNames:
+        levels: LevelNames = {}
         for block in blocks:
             for at, names in block.items():
                 levels[at] = united_levels(levels.get(at, ()), names, self.columns[at])
         return levels
 
-    def _recoded(self, rows: Rows, levels: dict[int, tuple[str, ...]]) -> Rows:
+    def _recoded(self, rows: Rows, levels: LevelNames) -> Rows:
         categories = (Levels(at, levels[at], self.columns[at].level_case) for at in levels)
         x = Design((), tuple(categories)).recode(rows.x, rows.levels)
         return Rows(x, levels, rows.y, rows.weights)

@@ -1,6 +1,6 @@
 """The columns that a summary sums, and how they are chosen for the rows seen so far."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -10,6 +10,7 @@ import numpy as np
 from fitline.arrays import Floats, Ints
 from fitline.design.basis import basis_change
 from fitline.design.design import Design
+from fitline.design.features import LevelNames
 from fitline.design.rows import Rows
 from fitline.design.shape import Shape
 from fitline.design.terms.levels import LevelFill, Levels
@@ -19,8 +20,6 @@ from fitline.numerics.wide import Wide, power_of_two
 from fitline.passes.extent import Extent
 from fitline.tables.cells.columns import Column
 from fitline.tables.cells.levels import in_level_order, level_key
-
-LevelNames = Mapping[int, tuple[str, ...]]  # By variable.
 
 
 @dataclass(frozen=True)

@@ -49,9 +49,8 @@ class BlockSums:
         """In plain doubles as far as that is safe once they join the `earlier` cross-products."""
         if self._plain is None:
             return _wide_gram(self._frame, self._rows, self._meter)
-        if (
-            self._frame.shape.smooths
-        ):  # Their columns always depend on each other. Penalties mend that.
+        if self._frame.shape.smooths:
+            # Their columns always depend on each other. Penalties mend that.
             return Wide.of(self._plain)
         return _made_safe(self._plain, earlier, self._frame, self._rows, self._meter)
 

@@ -10,14 +10,14 @@ _MOST_EXACT = 100_000  # Past this many rows, scores are rounded, so that memory
 _REACH, _STEPS = 32, 2048  # To this many steps in each unit of log-odds, within ± the reach.
 _BINS = 2 * _REACH * _STEPS + 1
 
-Block = tuple[Floats, Floats, Floats]  # Log-odds, classes as 0 and 1, and weights.
+Scored = tuple[Floats, Floats, Floats]  # Log-odds, classes as 0 and 1, and weights.
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """Some rows' scores. They add up, and the result does not depend on the blocks they came in."""
 
-    blocks: tuple[Block, ...]
+    blocks: tuple[Scored, ...]
     binned: Floats | None = None  # [bins, classes]: the weight of the rows that were rounded.
 
     def __add__(self, other: "Ranking") -> "Ranking":
@@ -45,11 +45,11 @@ class Ranking:
         return _by_class(ranks, y, weights, len(distinct))
 
 
-def _count(blocks: tuple[Block, ...]) -> int:
+def _count(blocks: tuple[Scored, ...]) -> int:
     return sum(len(scores) for scores, _, _ in blocks)
 
 
-def _binned(blocks: tuple[Block, ...]) -> Floats:
+def _binned(blocks: tuple[Scored, ...]) -> Floats:
     scores, y, weights = map(np.concatenate, zip(*blocks, strict=True))
     bins = (np.fmin(np.fmax(scores, -_REACH), _REACH) + _REACH) * _STEPS
     return _by_class(bins.astype(np.intp), y, weights, _BINS)

@@ -129,9 +129,8 @@ class ClusteredPass:
         if frame.absorbed is None:
             return None
         groups = frame.groups_of(rows.x[:, frame.absorbed])
-        if (
-            np.array_equal(codes, groups) and count <= frame.group_count
-        ):  # The clusters are the groups, as in most panels.
+        clusters_are_groups = count <= frame.group_count and np.array_equal(codes, groups)
+        if clusters_are_groups:  # As in most panels.
             totals = np.bincount(codes, rows.y, count)[:, None].astype(np.float64)
             return from_entries(np.arange(count)[:, None], totals, frame.group_count)
         return sparse((rows.y, (codes, groups)), (count, frame.group_count))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.cores import side_by_side, thread_count
+from fitline.design.features import LevelNames
 from fitline.design.rows import Rows
 from fitline.design.shape import Shape
 from fitline.errors import Refusal, quote
@@ -17,7 +18,6 @@ from fitline.passes.adding import Block, OrderedPass
 from fitline.passes.extent import Extent, measure_extent
 from fitline.passes.frame import (
     Frame,
-    LevelNames,
     build_frame,
     choose_units,
     levels_present,

@@ -136,9 +136,8 @@ class CheckpointRecord:
     def _is_sound(self) -> Self:
         frame = self._frame()
         if self.absorbed is not None:
-            is_alone = self.absorbed in frame.design.categories and frame.shape.stands_alone(
-                self.absorbed
-            )
+            is_category = self.absorbed in frame.design.categories
+            is_alone = is_category and frame.shape.stands_alone(self.absorbed)
             require(
                 is_alone and frame.absorbed_category.levels,
                 "an absorbed category that is in no product",

@@ -54,10 +54,9 @@ class _Export:
         if self.sample:
             sample = self.sample.build()
             suits = sample.x.shape[1] == len(model.names)
-            same_categories = sample.levels.keys() == model.design.categories.keys() & range(
-                len(model.names)
-            )
-            require(suits and same_categories, "/sample to be of the model's features")
+            categories = {at for at in model.design.categories if at < len(model.names)}
+            has_categories = sample.levels.keys() == categories
+            require(suits and has_categories, "/sample to be of the model's features")
         if self.checkpoint:
             suits = self.model.schema.suits(self.checkpoint.design.build())
             require(suits, "/checkpoint to be of the model's features")

@@ -82,12 +82,11 @@ class Matrix:
     @cached_property
     def _array(self) -> Floats:
         data = base64.b64decode(self.base64)
-        try:
-            data = (
-                isal_zlib.decompressobj().decompress(data, self._bytes + 1) if self.zlib else data
-            )
-        except isal_zlib.error:
-            raise ValueError("expected zlib data") from None
+        if self.zlib:
+            try:
+                data = isal_zlib.decompressobj().decompress(data, self._bytes + 1)
+            except isal_zlib.error:
+                raise ValueError("expected zlib data") from None
         require(len(data) == self._bytes, "as many numbers as the shape has")
         return np.frombuffer(data, np.dtype(self.type).newbyteorder("<")).reshape(self.shape)
 

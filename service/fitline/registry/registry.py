@@ -1,7 +1,5 @@
 """The models of all tenants: served from memory, written through to the store."""
 
-import re
-import secrets
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -16,15 +14,12 @@ from fitline.model.model import Model
 from fitline.record.document import load_checkpoint, load_model, load_report, stored_parts
 from fitline.registry.aliases import Move, Target
 from fitline.registry.cache import Cache
+from fitline.registry.refs import is_id, new_id, not_found, parse_name, require_name
 from fitline.registry.resolver import Resolver
-from fitline.registry.store import Draft, Named, PartColumn, Repeated, Store
+from fitline.registry.store import Draft, PartColumn, Repeated, Store
 from fitline.registry.watcher import Watcher
 from fitline.serialise import to_json
 from fitline.settings import Settings
-
-_ID = re.compile(r"m_[0-9a-f]{32}")
-_WORD = r"[^@\x00\ud800-\udfff]{1,100}"
-_NAMED = re.compile(rf"(?P<name>{_WORD})(?:@(?P<version>[0-9]{{1,9}})|@(?P<alias>{_WORD}))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,10 +86,10 @@ class Registry:
         if entry := self.cached(tenant, ref):
             return entry
         self.require_store()
-        named = _parse_name(tenant, ref)
+        named = parse_name(tenant, ref)
         model_id = await self._resolver.resolve(named) if named else ref
         if model_id is None:
-            raise _not_found(ref)
+            raise not_found(ref)
         key = _Key(tenant, model_id)
         load = partial(self._load_entry, key)
         cached = self._cache.get(key) or await self._cache.load_async(key, load)
@@ -121,7 +116,7 @@ class Registry:
     def with_checkpoint(self, entry: Entry, meter: Meter) -> Fit:
         """Fetch all of a model. The checkpoint can be large and is used once, so it is not kept."""
         if (content := self._content(entry, "summary")) is None:
-            raise _not_found(entry.model_id)
+            raise not_found(entry.model_id)
         meter.hold("checkpoint", 3 * len(content))
         return replace(self.with_report(entry), checkpoint=load_checkpoint(content, meter))
 
@@ -134,14 +129,14 @@ class Registry:
         parent: str | None = None,
     ) -> Entry:
         """Store a model, which is durable when this returns. See `Store.insert` for `parent`."""
-        if name and _ID.fullmatch(name):
+        if name and is_id(name):
             raise Refusal(
                 "invalid_option", f"The name {quote(name)} looks like an id. Choose another."
             )
         parts = stored_parts(fit)
         digest = {member: fit.report[member] for member in ("target", "features", "metrics")}
         draft = Draft(
-            id=f"m_{secrets.token_hex(16)}",
+            id=new_id(),
             tenant=tenant,
             name=name,
             created_at=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
@@ -178,7 +173,7 @@ class Registry:
     def delete(self, tenant: str, ref: str) -> None:
         model_id = self._id_of(tenant, ref)
         if not self.store.delete(tenant, model_id):
-            raise _not_found(ref)
+            raise not_found(ref)
         self._forget({model_id})
         self.store.erase_deleted(wait=True)  # If it cannot yet, the watcher goes on trying.
 
@@ -203,10 +198,10 @@ class Registry:
 
     def set_alias(self, tenant: str, name: str, alias: str, version: int) -> Move:
         """Point name@alias at a version, whether or not the alias exists."""
-        _require_name(name)
+        require_name(name)
         self.require_store()
         if (move := self.store.aliases.point(tenant, name, alias, version)) is None:
-            raise _not_found(f"{name}@{version}")
+            raise not_found(f"{name}@{version}")
         return move
 
     def delete_alias(self, tenant: str, name: str, alias: str) -> None:
@@ -218,7 +213,7 @@ class Registry:
             )
 
     def list_aliases(self, tenant: str, name: str) -> list[Target]:
-        _require_name(name)
+        require_name(name)
         self._id_of(tenant, name)  # A mistyped name is an error, not a name without aliases.
         return self.store.aliases.of_name(tenant, name)
 
@@ -239,10 +234,10 @@ class Registry:
 
     def _id_of(self, tenant: str, ref: str) -> str:
         self.require_store()
-        named = _parse_name(tenant, ref)
+        named = parse_name(tenant, ref)
         model_id = self.store.resolve([named])[named] if named else ref
         if model_id is None:
-            raise _not_found(ref)
+            raise not_found(ref)
         return model_id
 
     def _load_entry(self, key: _Key) -> _Cached | None:
@@ -276,7 +271,7 @@ class Registry:
 
 def _value_of(cached: _Cached | None, ref: str) -> Any:
     if cached is None:
-        raise _not_found(ref)
+        raise not_found(ref)
     return cached.value
 
 
@@ -291,30 +286,3 @@ def _report_size(fit: Fit) -> int:
     candidates = 400 * len(fit.report["training"]["candidates"] or ())
     profile = fit.profile.size if fit.profile else 0
     return _model_size(fit.model) + rows + candidates + profile + fit.report["cost_history"].nbytes
-
-
-def _parse_name(tenant: str, ref: str) -> Named | None:
-    """Read a name, name@version or name@alias. An id gives None."""
-    if _ID.fullmatch(ref):
-        return None
-    if not (match := _NAMED.fullmatch(ref)):
-        raise _not_found(ref)
-    version = int(match["version"]) if match["version"] else None
-    return Named(tenant, match["name"], version, match["alias"])
-
-
-def _require_name(name: str) -> None:
-    if _ID.fullmatch(name):
-        raise Refusal(
-            "invalid_option",
-            f"Aliases belong to a name, and {quote(name)} is an id. Give the model's `name`; "
-            "if it has none, import its export under one.",
-        )
-
-
-def _not_found(ref: str) -> NotFound:
-    return NotFound(
-        "model_not_found",
-        f"There is no model {quote(ref)}. Give an id, a name, name@version or name@alias; "
-        "GET /models lists them.",
-    )

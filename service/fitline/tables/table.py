@@ -101,11 +101,10 @@ class Table:
             return self
         span = slice(first, first + count)
         cells = self.cells
+        cells = tuple(each[span] for each in cells) if isinstance(cells, tuple) else cells[span]
         return replace(
             self,
-            cells=tuple(column[span] for column in cells)
-            if isinstance(cells, tuple)
-            else cells[span],
+            cells=cells,
             start=self.start + first,
             lines=None if self.lines is None else self.lines[span],
             labels={key: column[span] for key, column in self.labels.items()},
@@ -113,12 +112,11 @@ class Table:
 
     def as_row(self) -> "Table":
         """A flat list as one row."""
-        cells = self.cells
-        row = (
-            tuple(cells[0][at : at + 1] for at in range(len(self)))
-            if isinstance(cells, tuple)
-            else cells.T
-        )
+        row: Floats | tuple[Cells, ...]
+        if isinstance(self.cells, tuple):
+            row = tuple(self.cells[0][at : at + 1] for at in range(len(self)))
+        else:
+            row = self.cells.T
         return replace(self, names=default_names(len(self)), cells=row, flat=False)
 
     def with_columns(self, names: tuple[str, ...]) -> "Table":
@@ -131,11 +129,9 @@ class Table:
 
     def blocks(self) -> list["Table"]:
         rows, step = len(self), block_rows(len(self.names))
-        return (
-            [self]
-            if 0 < rows <= step
-            else [self.slice(first, step) for first in range(0, rows, step)]
-        )
+        if 0 < rows <= step:
+            return [self]
+        return [self.slice(first, step) for first in range(0, rows, step)]
 
     def place(self, row: int, pointer: str | None = None) -> str:
         """Where a row is, for a message."""

@@ -85,9 +85,8 @@ class Smooth(Term):
         return self._keys([_places_among(margin, {}) for margin in self.margins])
 
     def _keys(self, places: Sequence[Sequence[float]]) -> list[Key]:
-        kind = (
-            f"{SMOOTH} {self.variables}"  # Terms have knots of their own, so it says whose it is.
-        )
+        # Terms have knots of their own, so the kind says whose they are.
+        kind = f"{SMOOTH} {self.variables}"
         factors = (
             [Factor(variable, kind, place) for place in along]
             for variable, along in zip(self.variables, places, strict=True)

@@ -87,9 +87,8 @@ def read_iso(text: pl.Series) -> Floats | None:
     stamps = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
     days = days_of(stamps)
     # %Y would also take the 01 of 01-02-03 for a year.
-    return (
-        days if stamps.null_count() == text.null_count() and not (days < -354_000).any() else None
-    )
+    has_short_years = (days < -354_000).any()
+    return days if stamps.null_count() == text.null_count() and not has_short_years else None
 
 
 def read_days(text: pl.Series, order: str, first_year: int = CENTURY_START) -> Floats:

@@ -131,11 +131,9 @@ def _names(row: Sequence[str], wanted: set[str]) -> list[str]:
     ):
         first = first.removeprefix("#").lstrip()
     names = [first, *rest]
-    return (
-        [name[1:-1] for name in names]
-        if all(re.fullmatch("'.*'", name) for name in names)
-        else names
-    )
+    if all(re.fullmatch("'.*'", name) for name in names):
+        return [name[1:-1] for name in names]
+    return names
 
 
 def _naming_row(
