@@ -26,12 +26,8 @@ const WARNINGS = {
 
 const state = { model: null, file: null, reading: {}, result: null };
 const uploader = new Uploader($("batch-upload"), draw);
-let readingParameters;
 
-export function startBatch(spec) {
-  readingParameters = queryParameters(spec, "/predict").filter(
-    ({ name }) => READING.includes(name) && name !== "level_case", // The fit settled that one.
-  );
+export function startBatch() {
   takeFiles($("batch-drop"), $("batch-form"), takeFile);
   $("batch-options").onchange = ({ target }) => {
     state.reading[target.name] = target.value;
@@ -52,11 +48,20 @@ export function showBatch(model) {
 function takeFile(file) {
   if (file.name !== state.file?.name) {
     state.reading = {};
-    const fields = readingParameters.map((each) => optionField(each, `batch-${each.name}`));
-    $("batch-options").replaceChildren(foldedGroup("Reading the file", fields));
+    $("batch-options").replaceChildren();
   }
   state.file = file;
   predict();
+}
+
+/** Show the fields that say how to read the file, unless they are there. */
+async function showReadingOptions(signal) {
+  const parameters = await queryParameters("/predict");
+  if (signal.aborted || $("batch-options").hasChildNodes()) return;
+  const fields = parameters
+    .filter(({ name }) => READING.includes(name) && name !== "level_case") // The fit settled it.
+    .map((parameter) => optionField(parameter, `batch-${parameter.name}`));
+  $("batch-options").append(foldedGroup("Reading the file", fields));
 }
 
 function query() {
@@ -69,6 +74,7 @@ async function predict() {
   clearComplaints($("batch-form"));
   try {
     await uploader.run("Predicting", async (upload) => {
+      await showReadingOptions(upload.signal);
       const options = { body: state.file, accept: "text/csv", ...upload };
       const send = () => exchange("POST", "predict", { query: query(), ...options });
       const request = await withAnyInterval(state.model, send);

@@ -26,6 +26,6 @@ function box() {
     setTimeout(() => (copy.textContent = "Copy"), 1500);
   });
   const title = hint("The same with curl");
-  const head = element("div", { className: "row spread" }, title, copy);
+  const head = element("div", { className: "row apart" }, title, copy);
   return element("div", { className: "curl" }, head, code);
 }

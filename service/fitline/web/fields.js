@@ -1,9 +1,18 @@
 // Fields for the options of a call. Their types, defaults and help come from the OpenAPI document.
 
+import { call } from "./api.js";
 import { element, field } from "./dom.js";
 
-export function queryParameters(spec, path) {
-  return spec.paths[path].post.parameters.filter((parameter) => parameter.in === "query");
+let openapi = null; // A promise of the document.
+
+/** Give the options of a POST. The document is fetched once, or again if that failed. */
+export async function queryParameters(path) {
+  openapi ??= call("GET", "openapi.json").catch((problem) => {
+    openapi = null;
+    throw problem;
+  });
+  const { paths } = await openapi;
+  return paths[path].post.parameters.filter((parameter) => parameter.in === "query");
 }
 
 /** A field whose control has the option's name, and holds its value as text. */

@@ -9,10 +9,13 @@ const zones = [];
  */
 export function takeFiles(zone, area, onFile) {
   zones.push({ zone, area, onFile });
-  zone.querySelector("input").onchange = ({ target }) => {
-    if (target.files.length) onFile(target.files[0]);
-    target.value = ""; // So that the same file can be chosen again once it is corrected.
+  const input = zone.querySelector("input");
+  const takeChosen = () => {
+    if (input.files.length) onFile(input.files[0]);
+    input.value = ""; // So that the same file can be chosen again once it is corrected.
   };
+  input.onchange = takeChosen;
+  takeChosen(); // One may have been chosen while the scripts were loading.
 }
 
 function onDrag(event) {
@@ -27,7 +30,7 @@ function onDrag(event) {
 
 for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, onDrag);
 
-/** A file that has changed on disk gives nothing. The upload then fails, and says so. */
+/** Read a file's start. One that has changed on disk gives nothing: its upload will say so. */
 async function headOf(file) {
   const head = file.slice(0, HEAD_BYTES);
   return new Uint8Array(await head.arrayBuffer().catch(() => []));

@@ -20,11 +20,9 @@ const saveExample = button("Download", () => download(state.file, state.file.nam
 });
 let onModel;
 
-/** Build the form. `onNewModel` is called with each model that it stores. */
-export function startFitting(spec, onNewModel) {
+/** Make the form respond. `onNewModel` is called with each model that it stores. */
+export function startFitting(onNewModel) {
   onModel = onNewModel;
-  buildOptions(spec);
-  takeFiles($("drop"), $("fit-form"), takeFile);
   $("examples").append(...EXAMPLES.map((each) => button(each.title, () => tryExample(each))));
   $("options").oninput = ({ target }) => {
     if (target.type === "checkbox") form.setTick(state, target.name, target.value, target.checked);
@@ -41,7 +39,22 @@ export function startFitting(spec, onNewModel) {
     event.preventDefault();
     if (uploader.task !== FITTING) run(FITTING, fit);
   };
+  $("fit").disabled = false;
+  takeFiles($("drop"), $("fit-form"), takeFile);
+  showOptions();
+}
+
+/** Show the fields of the options, and say whether that worked: they come from the server. */
+async function showOptions() {
+  try {
+    await buildOptions();
+  } catch (problem) {
+    clearComplaints($("fit-form"));
+    complain($("fit-field"), problem);
+    return false;
+  }
   draw();
+  return true;
 }
 
 /** Go on with a file that could not be read for want of an API key. */
@@ -50,12 +63,11 @@ export function resumeFitting() {
   refreshColumns();
 }
 
-export function editFormula({ formula, training: { options } }) {
+export async function editFormula({ formula, training: { options } }) {
   form.setOption(state, "formula", formula);
   // The search keeps the rows that have gaps, and so must the formula that it found.
   if (options.formula === "auto") form.setOption(state, "missing", options.missing);
-  draw();
-  $("option-formula").focus();
+  if (await showOptions()) $("option-formula").focus();
 }
 
 function draw() {
@@ -74,7 +86,10 @@ function draw() {
 async function run(task, work) {
   clearComplaints($("fit-form"));
   try {
-    await uploader.run(task, work);
+    await uploader.run(task, async (upload) => {
+      const hasOptions = await showOptions();
+      if (hasOptions && !upload.signal.aborted) await work(upload);
+    });
   } catch (problem) {
     complain(fieldOf(problem.option) ?? $("file-field"), problem);
   }

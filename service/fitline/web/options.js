@@ -45,14 +45,17 @@ const fields = new Map();
 const groups = []; // Each has the `names` of its options, and a `badge` that counts those set.
 let drawnColumns;
 
+const areBuilt = () => fields.size > 0;
 const control = (name) => $(`option-${name}`);
 
 /** The features' ticks stand for `exclude` too. */
 export const fieldOf = (name) => fields.get(name === "exclude" ? "features" : name);
 
-/** Build the empty fields. An option that is not placed above lands in the last group. */
-export function buildOptions(spec) {
-  for (const parameter of queryParameters(spec, "/fit")) {
+/** Build the empty fields, once. An option that is not placed above lands in the last group. */
+export async function buildOptions() {
+  const parameters = await queryParameters("/fit");
+  if (areBuilt()) return;
+  for (const parameter of parameters) {
     if (parameter.name === "exclude") continue;
     const made = build(parameter);
     made.classList.toggle("wide", WIDE.includes(parameter.name));
@@ -110,6 +113,7 @@ function formulaBox(id) {
 }
 
 export function drawOptions(state) {
+  if (!areBuilt()) return;
   if (state.columns !== drawnColumns) drawColumns(state.columns);
   for (const name of fields.keys()) {
     if (TICKED.includes(name)) drawTicks(state, name);

@@ -13,6 +13,7 @@ import { listModels, markOpenModel } from "./stored.js";
 import { listVersions, showVersions } from "./versions.js";
 
 const KEY = `fitline key for ${location.pathname}`;
+const MODEL_REF = /^[\w%][\w%@ .-]*$/; // It cannot reach into the path of another call.
 const nextModel = latest();
 
 function show(model) {
@@ -41,7 +42,7 @@ async function openLinked() {
   const ref = location.hash.slice(1);
   clearComplaints($("welcome"));
   try {
-    show(/^[\w%][\w%@ .-]*$/.test(ref) ? await call("GET", `models/${ref}`, { signal }) : null);
+    show(MODEL_REF.test(ref) ? await call("GET", `models/${ref}`, { signal }) : null);
   } catch (problem) {
     if (!signal.aborted) show(null);
     complain($("welcome"), problem);
@@ -60,7 +61,7 @@ function askForKey(detail) {
   complain($("key-field"), { detail });
 }
 
-/** A quick server has answered the first click by the second, which would do the work again. */
+/** Drop the second click on a button: a quick server would do the work twice. */
 function ignoreDoubleClick(event) {
   if (event.detail < 2 || !event.target.closest("button")) return;
   event.preventDefault();
@@ -95,13 +96,10 @@ addEventListener("click", ({ target }) => {
   if (target.closest("a")?.href === location.href) openLinked();
 });
 
-setKey(($("key").value = sessionStorage.getItem(KEY) ?? ""));
-try {
-  const spec = await call("GET", "openapi.json");
-  startFitting(spec, onFitted);
-  startBatch(spec);
-} catch (problem) {
-  complain($("fit-field"), problem);
-}
+$("key").value = sessionStorage.getItem(KEY) ?? "";
+setKey($("key").value);
+$("key-toggle").disabled = false;
+startFitting(onFitted);
+startBatch();
 listModels();
 openLinked();
