@@ -1,13 +1,14 @@
 // Calls to the service.
 
 const CANCELLED = { code: "cancelled" };
+const NOT_FITLINE = "Something other than fitline answered, such as a gateway. Reload the page.";
 let key = "";
 
 export const hasKey = () => key !== "";
 export const setKey = (value) => (key = value);
 export const modelPath = (model) => `models/${encodeURIComponent(model.model_id)}`;
 
-/** Relative to the page, so that any prefix works. A list in `query` is a repeated key. */
+/** Make a URL relative to the page, so that any prefix works. A list in `query` repeats its key. */
 export function address(path, query = {}) {
   const url = new URL(path, document.baseURI);
   for (const [name, values] of Object.entries(query)) {
@@ -21,6 +22,7 @@ export async function call(method, path, options = {}) {
   const { response } = await exchange(method, path, options);
   const reply = await jsonIn(response);
   if (options.signal?.aborted) throw CANCELLED;
+  if (reply === null && response?.size) throw { detail: NOT_FITLINE };
   return reply;
 }
 
@@ -50,24 +52,30 @@ export async function exchange(method, path, { query, body, accept, onProgress, 
   if (signal?.aborted) throw CANCELLED;
   if (request.status >= 200 && request.status < 300) return request;
   if (request.status === 401) dispatchEvent(new Event("unauthorized"));
-  throw await problemOf(request);
+  throw await problemOf(request, body);
 }
 
+/** Parse a reply. Gives null for one that is empty, or is not JSON. */
 async function jsonIn(blob) {
-  return blob?.size && blob.type.includes("json") ? JSON.parse(await blob.text()) : null;
+  if (!blob?.type.includes("json")) return null;
+  try {
+    return JSON.parse(await blob.text());
+  } catch {
+    return null;
+  }
 }
 
-async function problemOf({ status, response }) {
+async function problemOf({ status, response }, body) {
+  if (status === 401) return { status, detail: "This needs a valid API key." };
   const problem = await jsonIn(response);
   if (problem?.detail) return problem;
   if (status) return { detail: `The server, or a gateway before it, answered ${status}.` };
-  return {
-    detail:
-      "No answer came. Check that the server is running; if the file has changed, choose it again.",
-  };
+  // A browser does not send a file that has changed on disk, and does not say that this was why.
+  const aboutFile = body instanceof Blob ? " If the file has changed, choose it again." : "";
+  return { detail: `No answer came. Check that the server is running.${aboutFile}` };
 }
 
-/** A source of signals, each of which cancels the one before: only the newest reply is shown. */
+/** Make a source of signals, each of which cancels the one before, so only the newest reply shows. */
 export function latest() {
   let controller;
   return () => {

@@ -10,15 +10,15 @@ const nextComparison = latest();
 
 /** Offer to compare `model` with another version, if there is one. It is fetched when asked for. */
 export function offerComparison(model, version) {
-  const fold = $("comparison");
-  fold.hidden = !version;
-  fold.querySelector("summary").textContent = `Coefficients beside those of version ${version}`;
-  fold.ontoggle = () => {
+  const details = $("comparison");
+  details.hidden = !version;
+  details.querySelector("summary").textContent = `Coefficients beside those of version ${version}`;
+  details.ontoggle = () => {
     const signal = nextComparison();
     $("compared").replaceChildren();
-    if (version && fold.open) compare(model, version, signal);
+    if (version && details.open) compare(model, version, signal);
   };
-  fold.ontoggle();
+  details.ontoggle();
 }
 
 async function compare(model, version, signal) {
@@ -42,7 +42,7 @@ function showPair(models) {
   }
 }
 
-/** Heights are left out: two versions seldom have the same knots. */
+/** Map each term to its coefficient, but for heights: two versions seldom have the same knots. */
 function coefficientsByTerm(model) {
   const slopes = model.terms.map((term, at) => [term, model.coefficients[at]]);
   const plain = slopes.filter(([term]) => !isHeight(term, model));

@@ -38,7 +38,7 @@ export const EXAMPLES = [
     file: csv("visits.csv", "day,weekend,visits", 366, ({ index, noise }) => {
       const day = new Date(Date.UTC(2024, 0, 1 + index));
       const weekend = day.getUTCDay() % 6 === 0;
-      const visits = 400 + 5 * index - 0.009 * index ** 2 + 150 * weekend + noise(45);
+      const visits = 400 + 5 * index - 0.009 * index ** 2 + (weekend ? 150 : 0) + noise(45);
       return [day.toISOString().slice(0, 10), weekend ? "yes" : "no", Math.round(visits)];
     }),
   },

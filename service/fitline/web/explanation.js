@@ -8,7 +8,7 @@ const AT_FIRST = 8;
 
 const signed = (value) => (value > 0 ? `+${figure(value)}` : figure(value));
 
-/** `reply` is that of /predict with `explain`, for one row. The largest come first. */
+/** Show the contributions in a reply of /predict for one row, the largest first. */
 export function showExplanation(model, { baseline, contributions }) {
   const parts = Object.entries(contributions).map(([name, [value]]) => ({ name, value }));
   parts.sort((one, other) => Math.abs(other.value) - Math.abs(one.value));

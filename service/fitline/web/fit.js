@@ -129,6 +129,7 @@ async function readFile(upload) {
 }
 
 /**
+ * Ask the server for a file's columns.
  * Without a target, /fit refuses and lists the columns, as the server reads them.
  * A file that is a whole request, with X and y, gets its model instead.
  */

@@ -39,7 +39,7 @@ const GROUPS = {
   "Reading the file": READING,
 };
 const WIDE = ["target", "features", "categorical", "formula", "name"];
-const TICKED = ["features", "categorical"];
+const TICK_LISTS = ["features", "categorical"];
 
 const fields = new Map();
 const groups = []; // Each has the `names` of its options, and a `badge` that counts those set.
@@ -48,7 +48,7 @@ let drawnColumns;
 const areBuilt = () => fields.size > 0;
 const control = (name) => $(`option-${name}`);
 
-/** The features' ticks stand for `exclude` too. */
+/** Find an option's field. The features' ticks stand for `exclude` too. */
 export const fieldOf = (name) => fields.get(name === "exclude" ? "features" : name);
 
 /** Build the empty fields, once. An option that is not placed above lands in the last group. */
@@ -79,7 +79,7 @@ function build(parameter) {
   const id = `option-${name}`;
   if (ROLES.includes(name)) return field(name, element("select", { id, name }), description);
   if (name === "formula") return field(name, formulaBox(id), description);
-  if (!TICKED.includes(name)) return optionField(parameter, id);
+  if (!TICK_LISTS.includes(name)) return optionField(parameter, id);
   return element(
     "fieldset",
     { className: "field" },
@@ -99,7 +99,7 @@ function shapeSwitch() {
   return group;
 }
 
-/** It grows to show a long formula, but Enter fits, as in any other field. */
+/** Make the formula's box. It grows with its text, but Enter fits, as in any other field. */
 function formulaBox(id) {
   const placeholder = "y ~ a + log(b) + c*d";
   const box = element("textarea", { id, name: "formula", placeholder, spellcheck: false });
@@ -116,7 +116,7 @@ export function drawOptions(state) {
   if (!areBuilt()) return;
   if (state.columns !== drawnColumns) drawColumns(state.columns);
   for (const name of fields.keys()) {
-    if (TICKED.includes(name)) drawTicks(state, name);
+    if (TICK_LISTS.includes(name)) drawTicks(state, name);
     else drawText(state, name);
   }
   for (const choice of $("options").querySelectorAll("[name=shape]")) {
@@ -130,18 +130,18 @@ export function drawOptions(state) {
 }
 
 function isSet(state, name) {
-  const value = TICKED.includes(name) ? tickedColumns(state, name) : textOf(state, name);
+  const value = TICK_LISTS.includes(name) ? tickedColumns(state, name) : textOf(state, name);
   return value.length > 0;
 }
 
-/** These controls are made anew only for other columns, as that takes the focus from them. */
+/** Make the controls that list columns. It takes their focus, so it is only for new columns. */
 function drawColumns(columns) {
   drawnColumns = columns;
   for (const name of ROLES) offer(control(name), columns);
-  for (const name of TICKED) {
+  for (const name of TICK_LISTS) {
     control(name).replaceChildren(...columns.map((column) => tickBox(name, column)));
   }
-  for (const name of [...ROLES, ...TICKED]) fields.get(name).hidden = !columns.length;
+  for (const name of [...ROLES, ...TICK_LISTS]) fields.get(name).hidden = !columns.length;
 }
 
 function tickBox(name, column) {

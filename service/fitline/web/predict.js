@@ -83,7 +83,7 @@ function input(column, id) {
   return field(name, control, `Trained on ${spell(low)} to ${spell(high)}${measure}`);
 }
 
-/** Every date takes a time: a range from midnight to midnight may have other hours within it. */
+/** Make a date's field. It takes a time too: a range of whole days may have other hours in it. */
 function dateInput({ name, low, high }, id) {
   const control = element("input", { id, type: "datetime-local" });
   if (low === null) return field(name, control, "In UTC");
@@ -102,14 +102,14 @@ function dateInput({ name, low, high }, id) {
   return field(name, control, `Trained on ${first} to ${last}, in UTC`);
 }
 
-/** A number goes as one: as text it would be read with the decimal mark of the model's file. */
+/** Give a field's value. A number sent as text would be read with the fit's decimal mark. */
 function cell({ kind }, at) {
   const text = $(`input-${at}`).value;
   if (!text.trim()) return null;
   return kind === "number" && Number.isFinite(Number(text)) ? Number(text) : text;
 }
 
-/** A target of dates is answered in text. */
+/** Write a prediction. That of a date is text already. */
 const answer = (value) => (typeof value === "string" ? value : figure(value, 6));
 
 function showPrediction(model, reply) {

@@ -4,7 +4,7 @@ import { element } from "./dom.js";
 
 const A_TABLE = "Choose a table: CSV, TSV, JSON, Parquet, Arrow or Excel.";
 
-/** The server speaks to a program's author, of a request's body and of curl. */
+/** Reword a problem for the page. The server speaks to a program's author, of bodies and curl. */
 function plainWords({ code, detail }) {
   const sentences = detail.replace(/^The body\b/, "The file").split(/(?<=\.) /);
   if (code === "empty_body" || code === "unsupported_format") return `${sentences[0]} ${A_TABLE}`;
@@ -17,12 +17,14 @@ function plainWords({ code, detail }) {
   return sentences
     .filter((sentence) => !sentence.includes("--data-binary"))
     .join(" ")
+    .replace("; GET /models lists them", "")
     .replace("; curl --retry does", "");
 }
 
 /** Put a problem's text beside the field that it is about, and bring that into view. */
 export function complain(place, problem, className = "error") {
   if (problem.code === "cancelled") return;
+  if (problem.status === 401) return; // The form for the key has opened, and says it once.
   if (problem instanceof Error) throw problem;
   const message = element("p", { className }, plainWords(problem));
   message.setAttribute("role", "alert");

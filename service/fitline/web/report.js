@@ -87,7 +87,7 @@ function kindOfErrors({ inference: { std_errors, clusters }, loss, training }) {
   return loss === "squared" ? "robust (HC3)" : "robust (HC0)";
 }
 
-/** The reply has the most important first. A model that 0.1.0 fitted has none. */
+/** List the effects, which come most important first. A model that 0.1.0 fitted has none. */
 function showEffects({ effects }) {
   $("importances").hidden = !effects?.length;
   if (!effects?.length) return;

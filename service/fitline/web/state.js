@@ -48,7 +48,7 @@ export function chooseFile(state, file) {
   Object.assign(state, { file, preset: null, importedAs: null, columns: [], readWith: null });
 }
 
-/** An example starts afresh, or it might fail, or be stored under the name of the user's model. */
+/** Start afresh with an example. The user's options might fail it, or give it their model's name. */
 export function chooseExample(state, { file, options }) {
   Object.assign(state, newState(), { file, preset: options });
 }
@@ -60,7 +60,7 @@ export function setOption(state, name, text) {
   if (name === "cluster") state.ticks.delete(text);
 }
 
-/** `shape` is "line", or "auto" to have the server find it. */
+/** Ask for a "line", or with "auto" for a shape that the server finds. */
 export function setShape(state, shape) {
   state.typed.formula = shape === "auto" ? "auto" : "";
   if (shape === "line") state.typed.degree = "";
@@ -72,7 +72,7 @@ export function setTick(state, name, column, ticked) {
   else state.categorical.delete(column);
 }
 
-/** `leftOut` are those that the server would leave out by itself, such as free text. */
+/** Take in a file's columns. `leftOut` are those that the server would skip, such as free text. */
 export function setColumns(state, columns, leftOut, reading) {
   // Another encoding or header gives the same columns other names.
   if (columns.length === state.columns.length && reading.sheet === state.readWith?.sheet) {
@@ -111,7 +111,7 @@ export function textOf(state, name) {
   return state.typed[name] ?? state.preset?.[name] ?? "";
 }
 
-/** The target is guessed only until the user has chosen one: no other column takes its place. */
+/** Give the column that has a role. The target is guessed only until the user has chosen one. */
 function columnFor({ typed, columns }, role) {
   if (role === "target" && !("target" in typed)) return columns.at(-1) ?? "";
   return columns.includes(typed[role]) ? typed[role] : "";
@@ -122,7 +122,7 @@ export function isReplacedByFormula(state, name) {
   return formula !== "" && (formula === "auto" ? SAID_BY_SEARCH : SAID_BY_FORMULA).includes(name);
 }
 
-/** As in `setShape`; null if the user has written a formula or a degree. */
+/** Give the shape that `setShape` set, or null if the user has written a formula or a degree. */
 export function shapeOf(state) {
   const [formula, degree] = ["formula", "degree"].map((name) => textOf(state, name).trim());
   if (formula) return formula === "auto" ? "auto" : null;
@@ -172,6 +172,7 @@ export function fitQuery(state) {
 }
 
 /**
+ * Turn the features' ticks into an option.
  * With `features` the server uses every column listed, even free text or a row index. So the
  * ticks go as `exclude`, unless the user has ticked a column that the server would skip.
  */

@@ -15,22 +15,28 @@ import { clearComplaints, complain } from "./problems.js";
 
 const nextListing = latest();
 
-/** The first page, or with `cursor` one more. */
+/** List the first page of models, or with `cursor` one more. */
 export async function listModels(cursor = null) {
   clearComplaints($("stored"));
+  $("models-need-key").hidden = true;
   if (cursor === null) $("more").hidden = true;
   try {
     const page = await call("GET", "models", {
       query: { limit: 10, cursor },
       signal: nextListing(),
     });
-    $("models")[cursor === null ? "replaceChildren" : "append"](...page.models.map(item));
+    if (cursor === null) $("models").replaceChildren();
+    $("models").append(...page.models.map(item));
     $("no-models").hidden = $("models").children.length > 0;
     $("more").hidden = page.next === null;
     $("more").onclick = () => listModels(page.next);
     markOpenModel();
   } catch (problem) {
-    if (problem.status === 401) $("models").replaceChildren();
+    if (problem.status === 401) {
+      $("models").replaceChildren();
+      $("no-models").hidden = true;
+      $("models-need-key").hidden = false;
+    }
     complain($("stored"), problem);
   }
 }

@@ -34,7 +34,7 @@ $("older").onclick = () => {
   listVersions();
 };
 
-/** `model` is null if none is open. */
+/** Show the versions of the open model, which is null if none is open. */
 export function showVersions(model) {
   if (model?.name !== state.model?.name) {
     Object.assign(state, { versions: [], shown: AT_FIRST, aliases: new Map() });
@@ -91,10 +91,10 @@ function draw() {
   const headings = ["Version", "Fitted", "Scored on", "Rows", ...metrics, "Alias"];
   showTable($("versions"), headings, versions.map(versionRow), { atFirst: Infinity });
   $("older").hidden = !hasOlder;
-  offerComparison(model, rivalVersion());
+  offerComparison(model, versionToCompare());
 }
 
-/** Those of the open version. One with another loss may lack them. */
+/** The metrics of the open version. A version with another loss may lack them. */
 const shownMetrics = () => metricsFor(state.model).slice(0, 2);
 
 function aliasStatus() {
@@ -118,10 +118,10 @@ function versionRow(listed) {
   if (listed.target !== state.model.target) title.append(hint(`predicts ${listed.target}`));
   const scores = bestScores(listed);
   const figures = ["rows", ...shownMetrics()].map((key) => figure(scores[key]));
-  return [title, createdAt(listed), scores.part, ...figures, mover(version)];
+  return [title, createdAt(listed), scores.part, ...figures, moveButton(version)];
 }
 
-function mover(version) {
+function moveButton(version) {
   const current = state.aliases.get(state.alias);
   if (version === current) return "In use";
   const action = current > version ? "Roll back to" : "Promote";
@@ -129,7 +129,7 @@ function mover(version) {
 }
 
 /** The version to compare the open one with: that in use, or else the one before. */
-function rivalVersion() {
+function versionToCompare() {
   const { model, versions, aliases, alias } = state;
   const before = versions.find(({ version }) => version < model.version)?.version;
   return [aliases.get(alias), before].find((version) => version && version !== model.version);
