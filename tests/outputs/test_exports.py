@@ -15,7 +15,8 @@ import onnxruntime
 import psycopg
 import pytest
 
-from fitline.outputs.sql_syntax import look_up_level, read_date
+from fitline.outputs.sql.dates import read_date
+from fitline.outputs.sql.levels import look_up_level
 from tests.outputs.export_cases import CASES, DAYS, DOUBLE, choice, normal
 from tests.outputs.mysql import MySql
 from tests.servers import Server

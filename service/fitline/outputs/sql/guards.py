@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from fitline.errors import Refusal, quote
-from fitline.outputs.sql_syntax import quote_name
+from fitline.outputs.sql.syntax import quote_name
 
 # MySQL reads "size" as a string and || as OR, so it must not get as far. It has no cast to TEXT.
 _NOT_MYSQL = "CAST(CAST(0 AS TEXT) AS INTEGER)"

@@ -12,7 +12,7 @@ def _depth(text: str) -> int:
 
 
 class Steps:
-    """Each step is a table of one row, with the values of the step before it and some more.
+    """Names values in a chain of one-row tables, each with those of the one before and more.
 
     Without names, each function around a value would double its text. SQLite refuses text that is
     nested deeply, and DuckDB takes minutes to plan it.
@@ -25,11 +25,11 @@ class Steps:
         self._steps: list[list[str]] = []
         self._names: dict[str, str] = {}
 
-    def short(self, value: str) -> str:
+    def name_if_long(self, value: str) -> str:
         """Give a name for a value that is long or deeply nested, and otherwise the value."""
-        return self._name(value) if len(value) >= _LONG else self.shallow(value)
+        return self._name(value) if len(value) >= _LONG else self.name_if_deep(value)
 
-    def shallow(self, value: str) -> str:
+    def name_if_deep(self, value: str) -> str:
         """Give a name for a value that is deeply nested, and otherwise the value."""
         return self._name(value) if _depth(value) >= _DEEP else value
 

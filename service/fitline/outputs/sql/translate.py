@@ -1,4 +1,4 @@
-"""A model as one SQL expression that SQLite, PostgreSQL and DuckDB all run."""
+"""Translates a model's expression to SQL, node by node."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,6 @@ from fitline.design.expression import (
 from fitline.errors import TooLarge
 from fitline.limits import MB
 from fitline.model.model import Model
-from fitline.outputs import sql_syntax as sql
 from fitline.outputs.exactness import require_exact_levels
 from fitline.outputs.spellings import (
     caseless_keys,
@@ -31,8 +30,11 @@ from fitline.outputs.spellings import (
     missing_spellings,
     values_by_spelling,
 )
-from fitline.outputs.sql_guards import guards
-from fitline.outputs.sql_steps import Steps
+from fitline.outputs.sql import syntax as sql
+from fitline.outputs.sql.dates import read_date, read_time
+from fitline.outputs.sql.guards import guards
+from fitline.outputs.sql.levels import look_up_level
+from fitline.outputs.sql.steps import Steps
 from fitline.tables.table import match_key
 
 _LONGEST = 64 * MB
@@ -46,7 +48,7 @@ def to_sql(model: Model) -> str:
     levels = {
         name: categories[at].levels for at, name in enumerate(model.names) if at in categories
     }
-    first, *others = _Translator(model, steps).each(addends)
+    first, *others = _Translator(model, steps).translate_all(addends)
     texts = [sql.double(first), *others]
     if steps:
         texts = [steps.subquery(sql.total(texts))]
@@ -68,7 +70,7 @@ class _Translator:
     model: Model
     steps: Steps
 
-    def each(self, nodes: tuple[Expression, ...]) -> list[str]:
+    def translate_all(self, nodes: tuple[Expression, ...]) -> list[str]:
         texts, length = [], 0
         for node in nodes:
             texts.append(self._translate(node))
@@ -78,7 +80,7 @@ class _Translator:
 
     def _argument(self, node: Expression) -> str:
         """Translate a value that is about to be nested, or written several times."""
-        return self.steps.short(self._translate(node))
+        return self.steps.name_if_long(self._translate(node))
 
     def _translate(self, node: Expression) -> str:
         match node:
@@ -93,16 +95,20 @@ class _Translator:
             case Choose(key, keys, values):
                 return sql.choose(self._argument(key), dict(zip(keys, values, strict=True)))
             case Filled(value, features, fill):
-                absent = [condition for at in features for condition in self._if_missing(at)]
+                absent = [
+                    condition for at in features for condition in self._missing_conditions(at)
+                ]
                 if fill is None:
                     return sql.unless(absent, self._translate(value))
                 return sql.or_fill(absent, self._translate(value), fill)
             case OrZero(value):
                 return f"COALESCE({self._translate(value)}, 0)"
             case Sum(addends):
-                return self.steps.shallow(sql.total(self.each(addends), separator=" "))
+                return self.steps.name_if_deep(
+                    sql.total(self.translate_all(addends), separator=" ")
+                )
             case Times(factors):
-                return "(" + " * ".join(self.each(factors)) + ")"
+                return "(" + " * ".join(self.translate_all(factors)) + ")"
             case Quotient(numerator, denominator):
                 return sql.quotient(self._argument(numerator), self._argument(denominator))
             case Raise(base, exponent):
@@ -123,26 +129,30 @@ class _Translator:
                 caseless[spelling] = value
             else:
                 exact[spelling] = value
-        found = sql.look_up_level(column.name, exact, caseless)
+        found = look_up_level(column.name, exact, caseless)
         # Else the level None would match a cell that is listed as missing, such as none.
-        return sql.unless(self._if_missing(lookup.feature), found) if column.na_values else found
+        return (
+            sql.unless(self._missing_conditions(lookup.feature), found)
+            if column.na_values
+            else found
+        )
 
     def _read(self, feature: int) -> str:
         """Read a number, a date or a time. The usual words for "missing" are none of those."""
         column, value = self.model.schema.features[feature], self._read_as_written(feature)
         has_own_marks = column.na_values or column.missing_codes
-        return sql.unless(self._if_missing(feature), value) if has_own_marks else value
+        return sql.unless(self._missing_conditions(feature), value) if has_own_marks else value
 
     def _read_as_written(self, feature: int) -> str:
         column = self.model.schema.features[feature]
         if column.kind == "date":
-            return sql.read_date(column.name, column.compact)
+            return read_date(column.name, column.compact)
         if column.kind == "time":
-            return sql.read_time(column.name)
+            return read_time(column.name)
         is_flag = {self.model.low[feature], self.model.high[feature]} <= {0, 1}
         return sql.read_flag(column.name) if is_flag else sql.read_number(column.name)
 
-    def _if_missing(self, feature: int) -> list[str]:
+    def _missing_conditions(self, feature: int) -> list[str]:
         """List conditions, any of which means that a feature has no value."""
         column = self.model.schema.features[feature]
         conditions = [sql.is_spelt(column.name, missing_spellings(column))]
