@@ -193,13 +193,13 @@ def test_names_stay_text(server, name):
 
 def test_a_name_is_cut_to_fit_and_loses_control_characters():
     with drawing("svg", "light") as canvas:
-        assert canvas.name("a\x00b\nc", "") == "a b c"
-        assert canvas.name("价" * 500 + "格", "", width=10) == "价价价…格"
+        assert canvas.drawable("a\x00b\nc", "") == "a b c"
+        assert canvas.drawable("价" * 500 + "格", "", width=10) == "价价价…格"
 
 
 def picture_of(name):
     with drawing("png", "light") as canvas:
-        canvas.caption("", "", canvas.name(name, "stand-in"), "")
+        canvas.caption("", "", canvas.drawable(name, "stand-in"), "")
         return canvas.save()
 
 
@@ -213,8 +213,8 @@ def test_png_has_a_stand_in_for_a_name_that_no_font_can_draw(monkeypatch):
     fonts.family_with.cache_clear()
     try:
         with drawing("png", "light") as canvas:
-            assert canvas.name("价格", "target") == "target"
-            assert canvas.name("größe", "target") == "größe"
+            assert canvas.drawable("价格", "target") == "target"
+            assert canvas.drawable("größe", "target") == "größe"
         assert picture_of("价格") != picture_of("stand-in")  # It has a note that says why.
     finally:
         fonts.family_with.cache_clear()

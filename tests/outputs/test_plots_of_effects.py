@@ -54,7 +54,7 @@ def test_lines_and_levels_have_the_heights_and_errors_of_statsmodels():
     assert list(found) == ["zone", "a", "b"]
     from_mean = found["a"].along.values - ROWS.a.mean()
     assert found["a"].heights[0] == pytest.approx(expected.params["a"] * from_mean)
-    assert found["a"].margins[0] == pytest.approx(expected.bse["a"] * abs(from_mean))
+    assert found["a"].half_widths[0] == pytest.approx(expected.bse["a"] * abs(from_mean))
 
     zone, terms = found["zone"], ["zone[T.south]", "zone[T.west]"]
     assert [zone.along.levels[int(at)] for at in zone.along.values] == ["south", "north", "west"]
@@ -63,7 +63,7 @@ def test_lines_and_levels_have_the_heights_and_errors_of_statsmodels():
     ]
     covariance = contrasts @ expected.cov_params().loc[terms, terms].to_numpy() @ contrasts.T
     assert zone.heights[0] == pytest.approx(contrasts @ expected.params[terms].to_numpy())
-    assert zone.margins[0] == pytest.approx(np.sqrt(np.diag(covariance)))
+    assert zone.half_widths[0] == pytest.approx(np.sqrt(np.diag(covariance)))
 
 
 def test_a_curve_follows_the_planted_one():

@@ -17,9 +17,10 @@ def render(
     theme: Theme = "light",
     columns: int = 3,
 ) -> bytes:
-    """`feature` is the one that the fit plot runs along; by default the most influential.
+    """Draw a plot, and give its file.
 
-    The plot of effects has only those of `feature`, and up to `columns` panels in a row.
+    The fit plot runs along `feature`, by default the most influential. The plot of effects has
+    only those of `feature`, and up to `columns` panels in a row.
     """
     from fitline.outputs.plots import classes, cost, effects, rows
     from fitline.outputs.plots.canvas import drawing

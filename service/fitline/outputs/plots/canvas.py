@@ -4,6 +4,7 @@ import io
 import threading
 import unicodedata
 import warnings
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
@@ -16,7 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fitline.outputs.plots import Format, Theme
-from fitline.outputs.plots.fonts import MAIN, family_with
+from fitline.outputs.plots.fonts import MAIN_FONT, family_with
 
 
 class Colours(NamedTuple):
@@ -30,7 +31,7 @@ class Colours(NamedTuple):
 
     @property
     def series(self) -> tuple[str, ...]:
-        """One for each of several curves."""
+        """The colours of several curves, in order."""
         return (self.main, self.contrast, *self.further)
 
 
@@ -61,28 +62,31 @@ warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
 
 
 class Canvas:
-    """Margins are fixed, because measuring the text would take a second pass of drawing."""
+    """One picture. Its margins are fixed, as measuring the text would mean drawing it twice."""
 
     def __init__(self, format: Format, colours: Colours) -> None:
         self.colours, self._format = colours, format
         self._families: dict[str, None] = {}
-        self._stood_in = False
+        self._used_stand_in = False
         self._figure = Figure(figsize=(5.6, 3.85), dpi=160)
         self.axes = self._figure.add_axes((0.16, 0.16, 0.8, 0.635))
 
-    def name(self, text: str, stand_in: str, width: int = 28) -> str:
-        """A user's text, on one line of at most `width` small letters.
+    def drawable(self, text: str, stand_in: str, width: int = 28) -> str:
+        """Put a user's text on one line of at most `width` small letters.
 
         If no font here can draw it, a PNG gets `stand_in`, which says more than a row of boxes.
         """
-        if _fitting(text, width) < len(text):  # Names often differ only at their ends.
-            head, tail = _fitting(text, 0.6 * width), _fitting(text[::-1], 0.4 * width - 1)
+        if _characters_within(text, width) < len(text):  # Names often differ only at their ends.
+            head, tail = (
+                _characters_within(text, 0.6 * width),
+                _characters_within(text[::-1], 0.4 * width - 1),
+            )
             text = f"{text[:head]}…{text[len(text) - tail :]}"
         text = "".join(each if each.isprintable() else " " for each in text)
         if self._format == "png":
             families = [family_with(each) for each in text]
             if None in families:
-                self._stood_in = True
+                self._used_stand_in = True
                 return stand_in
             self._families.update(dict.fromkeys(filter(None, families)))
         return text
@@ -95,7 +99,7 @@ class Canvas:
         self._write(0.032, 0.48, y, ha="center", rotation=90, rotation_mode="anchor")
 
     def label_rows(self, labels: list[str]) -> None:
-        """Names down the left side, in place of numbers."""
+        """Write names down the left side, in place of numbers."""
         self.axes.set_position((0.27, 0.16, 0.69, 0.66))
         self.axes.set_yticks(range(len(labels)), labels, family=self.families)
         self.axes.set_ylim(len(labels) - 0.5, -0.5)
@@ -105,7 +109,7 @@ class Canvas:
         self._figure.legend(loc="center right", bbox_to_anchor=(0.98, 0.945), ncols=3)
 
     def label_curves(self, curves: Sequence[Artist], labels: list[str], title: str) -> None:
-        """A legend inside the axes, wherever it hides least."""
+        """Put a legend inside the axes, wherever it hides least."""
         font = {"family": self.families, "size": 9}
         self.axes.legend(curves, labels, title=title, prop=font, title_fontproperties=font)
 
@@ -115,7 +119,7 @@ class Canvas:
         self._figure.set_size_inches(width, height)
 
     def add_panel(self, left: float, top: float, width: float, height: float) -> Axes:
-        """New axes, placed in inches from the top left."""
+        """Add axes, placed in inches from the top left."""
         across, down = self._figure.get_size_inches()
         place = (left / across, 1 - (top + height) / down, width / across, height / down)
         self.axes = self._figure.add_axes(place)
@@ -128,10 +132,10 @@ class Canvas:
     def write_key(
         self, left: float, top: float, width: float, key: list[tuple[str, str]], size: float
     ) -> None:
-        """Labels, each after a dot of its colour, in rows of that width."""
+        """Write labels, each after a dot of its colour, in rows of that width."""
         at = left
         for label, colour in key:
-            room = 0.13 + 0.0085 * size * sum(map(_room_for, label))
+            room = 0.13 + 0.0085 * size * sum(map(_width_of, label))
             if at + room > left + width:
                 at, top = left, top + 0.15
             self.write_at(at, top, "●", size=size, color=colour)
@@ -139,7 +143,7 @@ class Canvas:
             at += room + 0.12
 
     def save(self) -> bytes:
-        if self._stood_in:
+        if self._used_stand_in:
             note = "The server has no font for some of the names. The SVG shows them."
             bottom = self._figure.get_figheight() - 0.065
             self.write_at(0.14, bottom, note, size=7, color=self.colours.faint)
@@ -156,16 +160,17 @@ class Canvas:
     @property
     def families(self) -> list[str]:
         """The fonts for the names so far."""
-        return [MAIN, *self._families, "sans-serif"]
+        return [MAIN_FONT, *self._families, "sans-serif"]
 
 
-def _fitting(text: str, width: float) -> int:
+def _characters_within(text: str, width: float) -> int:
     """How many of the first characters fit in the room of `width` small letters."""
-    return sum(end <= width for end in accumulate(map(_room_for, text[: int(width)])))
+    ends = list(accumulate(map(_width_of, text[: int(width)])))
+    return bisect_right(ends, width)
 
 
-def _room_for(character: str) -> float:
-    """In small letters."""
+def _width_of(character: str) -> float:
+    """Estimate a character's width, in small letters."""
     if unicodedata.east_asian_width(character) in "WF":
         return 2
     return 1.3 if character.isupper() else 1
@@ -187,7 +192,7 @@ def _style(colours: Colours) -> Any:
         "svg.fonttype": "none",  # Text stays text.
         "svg.hashsalt": "fitline",  # The same model gives the same bytes.
         "font.family": "sans-serif",
-        "font.sans-serif": [MAIN],
+        "font.sans-serif": [MAIN_FONT],
         "font.size": 10.5,
         "figure.facecolor": colours.paper,
         "axes.facecolor": colours.paper,

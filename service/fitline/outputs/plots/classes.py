@@ -13,7 +13,7 @@ _Z = 1.959964  # For limits of 95%.
 
 
 def draw_calibration(canvas: Canvas, fit: Fit) -> None:
-    """For groups of rows with like predictions, the share that are positive."""
+    """Draw the share of positive rows in groups with like predictions."""
     scored = _scored(fit, "calibration")
     actual, predicted = scored.actual, scored.predicted
     groups = _groups(predicted)
@@ -42,17 +42,20 @@ def draw_roc(canvas: Canvas, fit: Fit) -> None:
             "have only one. Ask for the calibration plot, or see `auc` among the metrics.",
         )
     _, ranks = np.unique(-predicted, return_inverse=True)  # Rows that tie make one step.
-    false, true = (
-        np.append(0, np.bincount(ranks, marked).cumsum()) / marked.sum()
-        for marked in (1 - actual, actual)
-    )
-    canvas.axes.plot(false, true, color=canvas.colours.main, lw=2, label="model")
+    false_rates, true_rates = _running_share(1 - actual, ranks), _running_share(actual, ranks)
+    canvas.axes.plot(false_rates, true_rates, color=canvas.colours.main, lw=2, label="model")
     _draw_diagonal(canvas, "chance")
     note = scored.note
     if (auc := scored.metrics.get("auc")) is not None:
         note += f"; AUC {auc:.4g}"
     canvas.caption("ROC curve", note, "false positive rate", "true positive rate")
     canvas.legend()
+
+
+def _running_share(counts: Floats, ranks: Ints) -> Floats:
+    """Give 0, and then the share of the counts that lies at or before each rank."""
+    shares: Floats = np.append(0, np.bincount(ranks, counts).cumsum()) / counts.sum()
+    return shares
 
 
 def _scored(fit: Fit, plot: str) -> ScoredRows:

@@ -21,7 +21,7 @@ def draw(canvas: Canvas, report: Report) -> None:
     last = len(costs) - 1
     positive = costs[costs > 0]
     log_y = len(positive) > 1 and positive.max() > 1000 * positive.min()
-    heights = _decades(axes, costs) if log_y else costs
+    heights = _log_heights(axes, costs) if log_y else costs
     if log_x := _settles_early(heights):
         axes.set_xscale("symlog", linthresh=1, linscale=0.4)
         axes.set_xlim(-0.3, 1.3 * last)
@@ -29,12 +29,12 @@ def draw(canvas: Canvas, report: Report) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         axes.set_xlim(-0.03 * max(last, 1), 1.03 * max(last, 1))
     axes.xaxis.set_major_formatter("{x:,.0f}" if last < 10_000 else EngFormatter(sep=""))
-    steps = _outline(heights, log_x)
+    steps = _steps_to_draw(heights, log_x)
     dots = None if last <= 40 else [0, -1]
     axes.plot(steps, heights[steps], "o-", color=canvas.colours.main, ms=5.5, markevery=dots)
     if not len(positive):
         axes.set_ylim(-0.05, 1)
-    start, end = (f"{cost:.6g}" if cost == cost else "overflow" for cost in costs[[0, -1]])
+    start, end = ("overflow" if np.isnan(cost) else f"{cost:.6g}" for cost in costs[[0, -1]])
     verdict = "converged" if training["converged"] else "not converged"
     count = "1 step" if last == 1 else f"{last:,} steps"
     canvas.caption(
@@ -45,8 +45,8 @@ def draw(canvas: Canvas, report: Report) -> None:
     )
 
 
-def _decades(axes: Axes, costs: Floats) -> Floats:
-    """Heights on a log scale, which gets a line of its own at the bottom for a cost of 0."""
+def _log_heights(axes: Axes, costs: Floats) -> Floats:
+    """Give the costs' logarithms, and tick the axis. A cost of 0 gets a line at the bottom."""
     heights = np.log10(costs)
     known = heights[costs > 0]
     low, high = np.floor(known.min()), np.ceil(known.max())
@@ -67,7 +67,7 @@ def _settles_early(heights: Floats) -> bool:
     return bool(heights[len(heights) // 50] - heights[-1] < 0.1 * fall)
 
 
-def _outline(heights: Floats, log_x: bool) -> Ints:
+def _steps_to_draw(heights: Floats, log_x: bool) -> Ints:
     """The steps worth drawing: each stretch's lowest and highest, so that no swing is lost."""
     count = len(heights)
     if count <= 2 * _STRETCHES:

@@ -10,12 +10,13 @@ from fitline.model.fit import Fit
 from fitline.model.losses import LogLinked
 from fitline.model.model import Model
 from fitline.outputs.plots.canvas import Canvas
-from fitline.outputs.plots.marks import Cell, Scale, draw_panel
+from fitline.outputs.plots.marks import Box, Scale, draw_panel
 from fitline.outputs.plots.panels import Panel, Panels
+from fitline.outputs.plots.ticks import TIME_UNITS
 
-MOST_PANELS = 12
+_MOST_PANELS = 12
 # In inches.
-_LEAST_WIDTH, _CELL_WIDTH, _CELL_HEIGHT = 4.2, 3.4, 2.65
+_LEAST_WIDTH, _BOX_WIDTH, _BOX_HEIGHT = 4.2, 3.4, 2.65
 _LONE_WIDTH, _LONE_HEIGHT = 6.8, 3.9
 _EDGE, _LINE = 0.16, 0.2
 
@@ -29,10 +30,12 @@ def draw(canvas: Canvas, fit: Fit, feature: str | None, columns: int) -> None:
     if not ranked:
         whose = "The model" if feature is None else f"The feature {quote(feature)}"
         raise Refusal("wrong_plot", f"{whose} has no effect to draw. Ask for another plot.")
-    panels = [source.panel(effect) for effect in ranked[:MOST_PANELS]]
+    panels = [source.panel(effect) for effect in ranked[:_MOST_PANELS]]
 
-    across = 2 if len(panels) == 4 and columns == 3 else min(columns, len(panels))
-    width, height = max(_CELL_WIDTH, _LEAST_WIDTH / across), _CELL_HEIGHT
+    across = min(columns, len(panels))
+    if across == 3 and len(panels) == 4:
+        across = 2  # A square, in place of a row with one panel.
+    width, height = max(_BOX_WIDTH, _LEAST_WIDTH / across), _BOX_HEIGHT
     if len(panels) == 1 and columns > 1:
         width, height = _LONE_WIDTH, _LONE_HEIGHT
     rows = [panels[start : start + across] for start in range(0, len(panels), across)]
@@ -42,18 +45,18 @@ def draw(canvas: Canvas, fit: Fit, feature: str | None, columns: int) -> None:
     top = 0.8 + _LINE * len(lines)
 
     canvas.start_sheet(across * width + _EDGE, top + len(rows) * height + _EDGE)
-    target = canvas.name(_predicted(fit.model), "the target", 30 if across == 1 else 44)
+    target = canvas.drawable(_predicted(fit.model), "the target", 30 if across == 1 else 44)
     canvas.write_at(_EDGE, 0.28, f"Effects on {target}", size=14)
     for at, line in enumerate([_units(canvas, fit.model), *lines]):
         canvas.write_at(_EDGE, 0.58 + _LINE * at, line, size=9.5, color=canvas.colours.faint)
     for down, (row, scale) in enumerate(zip(rows, scales, strict=True)):
         for at, panel in enumerate(row):
-            cell = Cell(_EDGE + at * width, top + down * height, width - _EDGE, height)
-            draw_panel(canvas, cell, panel, scale)
+            box = Box(_EDGE + at * width, top + down * height, width - _EDGE, height)
+            draw_panel(canvas, box, panel, scale)
 
 
 def _scales(rows: list[list[Panel]]) -> list[Scale]:
-    """Each row keeps the scale of the one above, unless all that is left fits in half of it."""
+    """Give each row a scale: that of the row above, unless the rest fit in half of it."""
     scales: list[Scale] = []
     for at in range(len(rows)):
         needed = _scale_for([panel for row in rows[at:] for panel in row if not panel.is_map])
@@ -65,12 +68,12 @@ def _scales(rows: list[list[Panel]]) -> list[Scale]:
 
 
 def _scale_for(panels: list[Panel]) -> Scale:
-    """It has all the heights, and their intervals as far as that does not flatten them."""
+    """Span all the heights, and their intervals as far as that does not flatten them."""
     heights, limits = [np.zeros(1)], [np.zeros(1)]
     for panel in panels:
         heights.append(panel.heights.ravel())
-        if panel.margins is not None:
-            limits += [(panel.heights + sign * panel.margins).ravel() for sign in (-1, 1)]
+        if panel.half_widths is not None:
+            limits += [(panel.heights + sign * panel.half_widths).ravel() for sign in (-1, 1)]
     inner, outer = (
         np.nan_to_num(np.concatenate(each), posinf=0, neginf=0) for each in (heights, limits)
     )
@@ -86,7 +89,7 @@ def _notes(panels: list[Panel], scales: list[Scale], total: int, confidence: flo
         notes.append(f"These are the top {len(panels)} of {total:,}; choose a feature for others.")
     elif total > 1:
         notes.append("The most important come first.")
-    if any(panel.margins is not None for panel in panels):
+    if any(panel.half_widths is not None for panel in panels):
         notes.append(f"Bands and bars are {100 * confidence:g}% intervals.")
     if any(panel.by for panel in panels):
         notes.append("A pair adds to its variables' own effects.")
@@ -96,7 +99,7 @@ def _notes(panels: list[Panel], scales: list[Scale], total: int, confidence: flo
 
 
 def _wrapped(sentences: list[str], width: int) -> list[str]:
-    """Lines that break only between sentences."""
+    """Join sentences into lines that break only between sentences."""
     lines: list[str] = []
     for sentence in sentences:
         if lines and len(lines[-1]) + len(sentence) < width:
@@ -114,7 +117,7 @@ def _predicted(model: Model) -> str:
 def _units(canvas: Canvas, model: Model) -> str:
     """What the heights are in, and what they are measured from."""
     target, transform = model.schema.target, model.schema.response.transform
-    name = canvas.name(target.name, "target", 20)
+    name = canvas.drawable(target.name, "target", 20)
     origin = ", against the average" if model.estimate.averages else ""
     if model.positive is not None:
         return f"Heights are in log-odds{origin}."
@@ -122,5 +125,5 @@ def _units(canvas: Canvas, model: Model) -> str:
         return f"Heights are in log({name}): 0.1 is about 10% more."
     if transform:
         return f"Heights are in {transform}({name}){origin}."
-    unit = {"date": "days", "time": "hours"}.get(target.kind, f"units of {name}")
+    unit = TIME_UNITS.get(target.kind, f"units of {name}")
     return f"Heights are in {unit}{origin}."

@@ -8,7 +8,7 @@ import matplotlib
 from matplotlib.font_manager import FontEntry, findSystemFonts, fontManager
 from matplotlib.ft2font import FT2Font
 
-MAIN = "DejaVu Sans"  # Ships with matplotlib.
+MAIN_FONT = "DejaVu Sans"  # Ships with matplotlib.
 _BUNDLED = Path(matplotlib.get_data_path())
 _UNREADABLE = (OSError, RuntimeError, ValueError)
 
@@ -16,7 +16,7 @@ _UNREADABLE = (OSError, RuntimeError, ValueError)
 @lru_cache(4096)
 def family_with(character: str) -> str | None:
     if _has(str(_BUNDLED / "fonts/ttf/DejaVuSans.ttf"), character):
-        return MAIN
+        return MAIN_FONT
     return next((font.name for font in _installed() if _has(font.fname, character)), None)
 
 
@@ -28,7 +28,7 @@ def _has(path: str, character: str) -> bool:
 
 @cache
 def _installed() -> list[FontEntry]:
-    """One upright font of each file, sans-serif ones first."""
+    """List one upright font of each file, sans-serif ones first."""
     # matplotlib's list is a cache on disk, which misses the fonts installed since it was made.
     for path in set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}:
         with suppress(*_UNREADABLE):
@@ -47,4 +47,5 @@ def _installed() -> list[FontEntry]:
 
 
 def _rank(font: FontEntry) -> tuple[bool, bool, bool, str]:
+    """Sort regular weights first, then sans-serif, then the Simplified Chinese of a CJK set."""
     return font.weight != 400, "Sans" not in font.name, not font.name.endswith(" SC"), font.name

@@ -13,7 +13,7 @@ from fitline.model.fit import Fit
 from fitline.outputs.plots.points import find_feature, level_counts, recoded_variables
 from fitline.tables.cells.columns import Column
 
-MOST_LINES = 5
+_MOST_LINES = 5
 _MOST_CELLS = 12  # Along a side of a table of levels.
 _MOST_DOTS = 80
 _POINTS_ON_A_CURVE, _POINTS_ON_A_SIDE = 120, 40
@@ -42,7 +42,7 @@ class Dimension:
         return np.arange(len(self.values), dtype=float) if self.levels else self.values
 
     def first(self, count: int) -> "Dimension":
-        """With at most that many levels, in the model's order. A season keeps all of them."""
+        """Keep at most that many levels, in the model's order. A season keeps all of them."""
         return self if self.is_ordered else replace(self, values=np.sort(self.values[:count]))
 
 
@@ -55,7 +55,7 @@ class Panel:
     along: Dimension
     by: Dimension | None
     heights: Floats  # [values of `by`, or 1; values of `along`]
-    margins: Floats | None  # Half the width of each height's interval.
+    half_widths: Floats | None  # Of each height's interval.
     held: tuple[tuple[Dimension, float], ...] = ()  # Further variables, each at one value.
     if_missing: float | None = None  # The height of a row that lacks the variable.
 
@@ -65,7 +65,7 @@ class Panel:
 
 
 def _needs_a_map(by: Dimension) -> bool:
-    return not by.levels or len(by.values) > MOST_LINES
+    return not by.levels or len(by.values) > _MOST_LINES
 
 
 class Panels:
@@ -90,7 +90,7 @@ class Panels:
         return sorted(chosen, key=lambda at: -self._estimated_importance(at))
 
     def _estimated_importance(self, effect: int) -> float:
-        """For a model of release 0.1.0, whose report has no effects."""
+        """Estimate an importance for a model of release 0.1.0, whose report has no effects."""
         if len(self._sample):
             heights = self._effects.contribution(effect, self._sample)
         else:
@@ -109,16 +109,18 @@ class Panels:
             along = along if along.is_ordered else self._by_height(effect, along)
             return replace(self._evaluated(effect, along), if_missing=self._if_missing(effect))
         by, *further = others
-        along, by = along.first(_MOST_CELLS), by.first(_MOST_CELLS if along.levels else MOST_LINES)
+        along, by = along.first(_MOST_CELLS), by.first(_MOST_CELLS if along.levels else _MOST_LINES)
         # A product is 0 at a reference level or at a centre, so the liveliest slice is shown.
         slices = (
-            self._evaluated(effect, along, by, tuple((each, _nth(each, n)) for each in further))
-            for n in range(MOST_LINES if further else 1)
+            self._evaluated(
+                effect, along, by, tuple((each, _value_to_hold(each, n)) for each in further)
+            )
+            for n in range(_MOST_LINES if further else 1)
         )
         return max(slices, key=lambda panel: float(np.ptp(np.nan_to_num(panel.heights))))
 
     def _by_height(self, effect: int, category: Dimension) -> Dimension:
-        """With its levels from the lowest to the highest. Of very many, some at even ranks."""
+        """Order the levels by their heights. Of very many, keep evenly spaced ones."""
         x = self._rows({category.variable: category.values})
         codes = category.values[np.argsort(self._effects.contribution(effect, x), kind="stable")]
         ranks = np.linspace(0, len(codes) - 1, min(len(codes), _MOST_DOTS)).round().astype(np.intp)
@@ -147,11 +149,11 @@ class Panels:
         x = self._rows(values)
         heights = self._effects.contribution(effect, x).reshape(shape)
         errors = None if by and _needs_a_map(by) else self._effects.std_errors(effect, x)
-        margins = None if errors is None else self._quantile * errors.reshape(shape)
-        return Panel(effect, self._effects.names[effect], along, by, heights, margins, held)
+        half_widths = None if errors is None else self._quantile * errors.reshape(shape)
+        return Panel(effect, self._effects.names[effect], along, by, heights, half_widths, held)
 
     def _rows(self, values: dict[int, Floats]) -> Floats:
-        """Rows with these values. An effect reads no variable but its own."""
+        """Make rows with these values. An effect reads no variable but its own."""
         count = max(map(len, values.values()))
         x = np.zeros((count, len(self._model.variable_names)), order="F")
         for variable, column in values.items():
@@ -186,7 +188,7 @@ class Panels:
         return Dimension(variable, column, values, seen, knots=knots, is_trimmed=is_trimmed)
 
     def _knots(self, variable: int) -> tuple[float, ...]:
-        """Those of the variable's finest curve."""
+        """Give the knots of the variable's finest curve."""
         margins = (margin for term, _ in self._model.design.smooth for margin in term.margins)
         own = (each for each in margins if isinstance(each, Knots) and each.variable == variable)
         return max((each.values for each in own), key=len, default=())
@@ -201,10 +203,14 @@ def _without_long_tails(low: float, high: float, known: Floats) -> tuple[float, 
     if not low <= start < stop <= high:
         return low, high
     length = stop - start
-    return start if start - low > length else low, stop if high - stop > length else high
+    if start - low > length:
+        low = start
+    if high - stop > length:
+        high = stop
+    return low, high
 
 
-def _nth(dimension: Dimension, n: int) -> float:
+def _value_to_hold(dimension: Dimension, n: int) -> float:
     """One of a few values to hold a variable at: its levels in turn, or else its quartiles."""
     if dimension.levels:
         return float(dimension.values[n % len(dimension.values)])

@@ -49,7 +49,7 @@ class Points:
 
     @property
     def residuals(self) -> Floats:
-        """On the scale that was fitted: a transform's, or for a likelihood the deviance's root."""
+        """The residuals on the fitted scale: a transform's, or a likelihood's root deviance."""
         loss, linear = self.model.loss, self.model.linear_predictor(self.x)
         if isinstance(loss, Likelihood):
             deviances = 2 * np.maximum(loss.costs(self.actual, linear, None), 0)
@@ -83,8 +83,8 @@ class Points:
     def _features_in(self, term: Term) -> list[int]:
         return [at for each in term.variables for at in self.model.schema.variables[each].features]
 
-    def along(self, values: Mapping[int, Floats]) -> Floats:
-        """The model at these values of some features, the others being typical."""
+    def predict_at(self, values: Mapping[int, Floats]) -> Floats:
+        """Predict at these values of some features, the others being typical."""
         return self.model.predict(self._rows_with(values))
 
     def adjusted(self, *features: int) -> Floats:
@@ -110,7 +110,7 @@ class Points:
 
     @cached_property
     def _typical(self) -> Floats:
-        """Each category's commonest level and each number's median.
+        """A row with each category's commonest level and each number's median.
 
         That is a value that some row has: halfway between two dates may be a month with no term.
         """

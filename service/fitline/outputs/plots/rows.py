@@ -11,7 +11,7 @@ from fitline.model.model import Model
 from fitline.model.report import Metrics
 from fitline.outputs.plots.canvas import Canvas
 from fitline.outputs.plots.points import Points, commonest_levels, find_feature
-from fitline.outputs.plots.ticks import graduate
+from fitline.outputs.plots.ticks import TIME_UNITS, set_ticks
 from fitline.tables.cells.columns import Column
 
 _MOST_LEVELS = 15
@@ -29,9 +29,12 @@ class ScoredRows(NamedTuple):
 
 def scored_rows(fit: Fit) -> ScoredRows:
     points = Points.of(fit)
-    test = fit.report["metrics"]["test"] if points.held_out.any() else None
-    shown, metrics = points.held_out == bool(test), test or fit.report["metrics"]["train"]
-    note = _count(int(shown.sum()), metrics["rows"], "held-out row" if test else "training row")
+    test = fit.report["metrics"]["test"]
+    if test and points.held_out.any():
+        shown, metrics, noun = points.held_out, test, "held-out row"
+    else:
+        shown, metrics, noun = ~points.held_out, fit.report["metrics"]["train"], "training row"
+    note = _count(int(shown.sum()), metrics["rows"], noun)
     return ScoredRows(
         points.actual[shown], points.predicted[shown], points.held_out[shown], metrics, note
     )
@@ -44,7 +47,7 @@ def draw_predicted(canvas: Canvas, fit: Fit) -> None:
     ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
     axes.plot(ends, ends, "--", color=canvas.colours.ink, lw=1.2, label="perfect")
     for axis in (axes.xaxis, axes.yaxis):
-        graduate(axis, target)
+        set_ticks(axis, target)
     scores = {"R²": metrics["r2"], "RMSE": metrics["rmse"]}
     if "d2" in metrics:
         scores = {"D²": metrics["d2"], "deviance": metrics["deviance"]}
@@ -64,21 +67,18 @@ def draw_residuals(canvas: Canvas, fit: Fit) -> None:
     axes.axhline(0, color=canvas.colours.ink, lw=1.2, ls="--")
     reach = 1.1 * float(abs(points.residuals).max()) or 1
     axes.set_ylim(-reach, reach)
-    graduate(axes.xaxis, target)
-    name, scale = (
-        _label(canvas, target, "target"),
-        {"date": "days", "time": "hours"}.get(target.kind),
-    )
+    set_ticks(axes.xaxis, target)
+    name, scale = _label(canvas, target, "target"), TIME_UNITS.get(target.kind)
     if transform := fit.model.schema.response.transform:
         name, scale = f"{transform}({name})", f"{transform} scale"
     residual = f"actual − predicted ({scale})" if scale else "actual − predicted"
-    reading = "each class makes a band" if fit.model.positive else "a good fit leaves no pattern"
+    advice = "each class makes a band" if fit.model.positive else "a good fit leaves no pattern"
     if isinstance(fit.model.loss, Likelihood):
         name = f"logit({target_label(canvas, fit.model)})" if fit.model.positive else f"log({name})"
         residual = "deviance residual"
     canvas.caption(
         "Residuals",
-        f"{_rows_shown(fit, len(points.x))}; {reading}",
+        f"{_rows_shown(fit, len(points.x))}; {advice}",
         f"predicted {name}",
         residual,
     )
@@ -98,7 +98,7 @@ def draw_fit(canvas: Canvas, fit: Fit, feature: str | None) -> None:
         target, note = f"{target}, adjusted", ", adjusted to typical values of the other features"
     if at in model.design.categories:
         rows = _draw_levels(canvas, points, at)
-        name += _share_of_levels(model, at, _MOST_LEVELS)
+        name += _note_on_top_levels(model, at, _MOST_LEVELS)
         canvas.caption("Fitted levels", _rows_shown(fit, rows) + note, target, name)
         canvas.legend()
     elif crossed is None:
@@ -111,18 +111,18 @@ def draw_fit(canvas: Canvas, fit: Fit, feature: str | None) -> None:
 
 
 def _draw_curve(canvas: Canvas, points: Points, at: int) -> int:
-    """Gives the number of rows drawn: those with a value of the feature."""
+    """Draw the model along a feature, over the rows that have a value. Give their number."""
     model, axes, values = points.model, canvas.axes, points.x[:, at]
     _scatter(canvas, values, points.adjusted(at), points.held_out)
     grid = _grid(np.append(values, [model.low[at], model.high[at]]))
-    axes.plot(grid, points.along({at: grid}), color=canvas.colours.ink, lw=1.8, label="model")
-    graduate(axes.xaxis, model.schema.features[at])
-    graduate(axes.yaxis, model.schema.target)
+    axes.plot(grid, points.predict_at({at: grid}), color=canvas.colours.ink, lw=1.8, label="model")
+    set_ticks(axes.xaxis, model.schema.features[at])
+    set_ticks(axes.yaxis, model.schema.target)
     return int(np.isfinite(values).sum())
 
 
 def _draw_curves(canvas: Canvas, points: Points, at: int, category: int) -> int:
-    """A curve for each of a category's commonest levels, over its rows. Gives how many rows."""
+    """Draw a curve for each of the commonest levels, over its rows. Give the number of rows."""
     model, axes, values = points.model, canvas.axes, points.x[:, at]
     colours, adjusted = canvas.colours.series, points.adjusted(at, category)
     codes = commonest_levels(points, category, len(colours))
@@ -131,14 +131,14 @@ def _draw_curves(canvas: Canvas, points: Points, at: int, category: int) -> int:
         rows = (points.x[:, category] == code) & np.isfinite(values)
         axes.plot(values[rows], adjusted[rows], "o", c=colour, ms=4, alpha=0.45)
         grid = _grid(values[rows] if rows.any() else values)
-        curve = points.along({at: grid, category: np.full(len(grid), code)})
+        curve = points.predict_at({at: grid, category: np.full(len(grid), code)})
         curves += axes.plot(grid, curve, color=colour, lw=2, zorder=3)
         drawn += int(rows.sum())
     title = _feature_label(canvas, model, category)
-    title += _share_of_levels(model, category, len(colours))
+    title += _note_on_top_levels(model, category, len(colours))
     canvas.label_curves(curves, _level_labels(canvas, model, category, codes), title)
-    graduate(axes.xaxis, model.schema.features[at])
-    graduate(axes.yaxis, model.schema.target)
+    set_ticks(axes.xaxis, model.schema.features[at])
+    set_ticks(axes.yaxis, model.schema.target)
     return drawn
 
 
@@ -147,7 +147,7 @@ def _grid(values: Floats) -> Floats:
 
 
 def _draw_levels(canvas: Canvas, points: Points, at: int) -> int:
-    """A strip of rows for each of the commonest levels. Gives how many rows."""
+    """Draw a strip of rows for each of the commonest levels. Give the number of rows."""
     model, axes = points.model, canvas.axes
     codes = commonest_levels(points, at, _MOST_LEVELS)
     shown = np.isin(points.x[:, at], codes)
@@ -155,10 +155,10 @@ def _draw_levels(canvas: Canvas, points: Points, at: int) -> int:
     jitter = np.random.default_rng(0).uniform(-0.22, 0.22, len(strips))
     _scatter(canvas, points.adjusted(at)[shown], strips + jitter, points.held_out[shown])
     middles = np.arange(len(codes))
-    fitted = points.along({at: codes.astype(float)})
+    fitted = points.predict_at({at: codes.astype(float)})
     axes.vlines(fitted, middles - 0.36, middles + 0.36, canvas.colours.ink, lw=2, label="model")
     canvas.label_rows(_level_labels(canvas, model, at, codes))
-    graduate(axes.xaxis, model.schema.target)
+    set_ticks(axes.xaxis, model.schema.target)
     return len(strips)
 
 
@@ -173,14 +173,16 @@ def _scatter(canvas: Canvas, x: Floats, y: Floats, held_out: Flags) -> None:
 
 
 def _label(canvas: Canvas, column: Column, stand_in: str) -> str:
-    return canvas.name(f"{column.name} ({column.unit})" if column.unit else column.name, stand_in)
+    return canvas.drawable(
+        f"{column.name} ({column.unit})" if column.unit else column.name, stand_in
+    )
 
 
 def target_label(canvas: Canvas, model: Model) -> str:
-    """What the model predicts."""
+    """Name what the model predicts."""
     if model.positive is None:
         return _label(canvas, model.schema.target, "target")
-    return f"P({canvas.name(f'{model.schema.target.name}={model.positive}', 'positive')})"
+    return f"P({canvas.drawable(f'{model.schema.target.name}={model.positive}', 'positive')})"
 
 
 def _feature_label(canvas: Canvas, model: Model, at: int) -> str:
@@ -189,10 +191,10 @@ def _feature_label(canvas: Canvas, model: Model, at: int) -> str:
 
 def _level_labels(canvas: Canvas, model: Model, category: int, codes: Ints) -> list[str]:
     levels = model.design.categories[category].levels
-    return [canvas.name(levels[code], f"level {code + 1}", 13) for code in codes]
+    return [canvas.drawable(levels[code], f"level {code + 1}", 13) for code in codes]
 
 
-def _share_of_levels(model: Model, category: int, most: int) -> str:
+def _note_on_top_levels(model: Model, category: int, most: int) -> str:
     count = len(model.design.categories[category].levels)
     return f" (top {most} of {count:,})" if count > most else ""
 

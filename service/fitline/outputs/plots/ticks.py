@@ -1,5 +1,6 @@
 """Ticks in a column's own terms: dates, times of day or numbers."""
 
+import math
 from datetime import UTC
 
 import numpy as np
@@ -9,26 +10,28 @@ from matplotlib.ticker import MaxNLocator
 
 from fitline.tables.cells.columns import Column
 
+TIME_UNITS = {"date": "days", "time": "hours"}  # What a column of that kind is counted in.
+_STEPS = 6  # About the most between an axis's ticks.
 _CALENDAR = (-700_000, 2_900_000)  # Days since 1970, inside the years 1 to 9999 that dates have.
 
 
-def graduate(axis: Axis, column: Column, steps: int = 6) -> None:
-    """Put ticks on an axis, with about that many steps at most."""
+def set_ticks(axis: Axis, column: Column) -> None:
+    """Put ticks on an axis that shows a column."""
     low, high = axis.get_view_interval()
     if column.kind == "date" and _CALENDAR[0] < low and high < _CALENDAR[1]:
-        locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=steps + 2)  # type: ignore[no-untyped-call]
+        locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=_STEPS + 2)  # type: ignore[no-untyped-call]
         axis.set_major_locator(locator)
         axis.set_major_formatter(dates.ConciseDateFormatter(locator, UTC))  # type: ignore[no-untyped-call]
     elif column.kind == "time" and 1 / 600 < high - low < 1000:
-        axis.set_major_locator(MaxNLocator(steps, steps=[1, 2, 3, 6, 10]))
+        axis.set_major_locator(MaxNLocator(_STEPS, steps=[1, 2, 3, 6, 10]))
         axis.set_major_formatter(lambda hours, _: _clock(hours))
     else:
-        axis.set_major_locator(MaxNLocator(steps, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(_STEPS, steps=[1, 2, 5, 10]))
 
 
-def spelt(value: float, column: Column) -> str:
+def value_text(value: float, column: Column) -> str:
     if column.kind == "date" and _CALENDAR[0] < value < _CALENDAR[1]:
-        return str(np.datetime64(int(value // 1), "D"))
+        return str(np.datetime64(math.floor(value), "D"))
     return _clock(value) if column.kind == "time" else f"{value:.4g}"
 
 
