@@ -1,6 +1,7 @@
 """Fits on several files, against one upload of all their rows."""
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -156,7 +157,7 @@ def test_a_missing_scheduler_or_extra_is_explained(server, shards, tmp_path):
     impatient = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
     assert "No scheduler answers" in run(server, *command, env=impatient, status=3)[1]
     (tmp_path / "distributed.py").write_text("raise ImportError")
-    without = {"PYTHONPATH": str(tmp_path)}
+    without = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
     assert "fitline[cluster]" in run(server, *command, env=without, status=1)[1]
 
 

@@ -2,6 +2,8 @@ import io
 import os
 import pty
 import re
+import subprocess
+import sys
 import termios
 import threading
 from contextlib import suppress
@@ -15,6 +17,8 @@ from tests.cli.commands import finish, run, run_json, start
 from tests.servers import ROOT, Server, free_port
 
 HOUSES = ROOT / "examples" / "houses.csv"
+HEAVY = {"numpy", "scipy", "polars", "pandas", "pyarrow", "matplotlib", "onnx", "distributed"}
+HEAVY |= {"fastapi", "starlette", "uvicorn", "sqlalchemy"}
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +68,12 @@ def test_a_refused_prediction_leaves_the_output_file_alone(server, tmp_path):
     (kept := tmp_path / "out.csv").write_text("kept")
     run(server, "predict", "cli-absent", HOUSES, "-o", kept, status=1)
     assert kept.read_text() == "kept"
+
+
+def test_an_output_that_cannot_be_opened_is_wrong_usage(server, houses, tmp_path):
+    output = tmp_path / "absent" / "out.csv"
+    _, err = run(server, "predict", "cli houses", HOUSES, "-o", output, status=2)
+    assert f"Cannot write {output}" in err
 
 
 def test_a_terminal_gets_a_progress_bar_and_no_control_characters(server, houses, tmp_path):
@@ -158,10 +168,23 @@ def test_the_key_comes_from_a_flag_or_a_variable():
 
 @pytest.mark.parametrize(
     "arguments",
-    [["fit", HOUSES, "--target", "price"], ["predict", "cli houses", HOUSES], ["models"]],
+    [
+        ["fit", HOUSES, "--target", "price"],
+        ["predict", "cli houses", HOUSES],
+        ["models"],
+        ["--help"],
+    ],
 )
 def test_client_commands_import_nothing_heavy(server, houses, arguments):
     _, err = run(server, *arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = set(re.findall(r"\| +(\w+)", err))
     assert "httpx" in imported
-    assert not imported & {"fastapi", "numpy", "polars", "scipy", "sqlalchemy", "distributed"}
+    assert not imported & HEAVY
+
+
+def test_importing_the_package_loads_no_library():
+    command = [sys.executable, "-X", "importtime", "-c", "import fitline"]
+    err = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = set(re.findall(r"\| +(\w+)", err))
+    assert "fitline" in imported
+    assert not imported & {*HEAVY, "httpx", "pydantic", "click"}

@@ -5,7 +5,7 @@ import click
 from fitline.cli.calling import print_json, with_client
 from fitline.cli.terminal import Exit, Stop
 from fitline.client import Alias, Client
-from fitline.outputs.text import printable
+from fitline.outputs.layout import printable
 
 
 @click.command()
@@ -15,17 +15,17 @@ from fitline.outputs.text import printable
 @with_client
 def alias(client: Client, as_json: bool, reference: str, version: int | None, delete: bool) -> None:
     """Point NAME@ALIAS at a VERSION, or list the aliases of NAME."""
-    name, _, word = reference.partition("@")
-    if word and version is not None and not delete:
-        moved = client.set_alias(name, word, version)
+    name, _, alias_name = reference.partition("@")
+    if alias_name and version is not None and not delete:
+        moved = client.set_alias(name, alias_name, version)
         if as_json:
             print_json(moved)
         else:
             before = f" It was version {moved.previous_version}." if moved.previous_version else ""
             click.echo(_sentence(moved) + before)
-    elif word and version is None and delete:
-        client.delete_alias(name, word)
-    elif not word and version is None and not delete:
+    elif alias_name and version is None and delete:
+        client.delete_alias(name, alias_name)
+    elif not alias_name and version is None and not delete:
         aliases = client.aliases(name)
         if as_json:
             print_json({"aliases": aliases})

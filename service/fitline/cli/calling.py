@@ -13,7 +13,7 @@ from fitline import container
 from fitline.cli.terminal import Exit, Stop, progress
 from fitline.client import Client, FitlineError
 from fitline.client.uploads import remaining_bytes
-from fitline.outputs.text import printable
+from fitline.outputs.layout import printable
 
 
 def with_client(command: Callable[..., None]) -> Callable[..., None]:

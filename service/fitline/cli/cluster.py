@@ -1,4 +1,4 @@
-"""Calls run on a Dask cluster, which runs a lost worker's calls again on another."""
+"""Runs calls on a Dask cluster, which runs a lost worker's calls again on another."""
 
 # mypy: allow-untyped-calls
 
@@ -30,7 +30,7 @@ _LARGE_CALLS: dict[str, Any] = {"distributed.admin.large-graph-warning-threshold
 
 @contextmanager
 def connect(scheduler: str, workers: int) -> Iterator[Any]:
-    """Gives a `shards.Runner`. `workers` is for the scheduler "local"."""
+    """Connect to a cluster, and give a `shards.Runner`. `workers` sizes a local one."""
     with ExitStack() as cleanup:
         cleanup.enter_context(dask.config.set(_LARGE_CALLS))
         if scheduler == "local":
@@ -80,7 +80,7 @@ def _run(client: Any, calls: Sequence[Callable[[], Any]]) -> Iterator[tuple[int,
 
 
 def _outcome(call: Callable[[], Any]) -> Any:
-    """A refusal is an answer: raised, it would go into the workers' logs with the user's cells."""
+    """Make a call, and return any refusal. Raised, it would put the user's cells in the logs."""
     try:
         return call()
     except Refusal as refusal:

@@ -37,8 +37,9 @@ def evaluate(
         print_json(result)
     else:
         print_lines(_lines(result, model, against), result.warnings)
-    accepted = [result.model_id] if require == "better" else [result.model_id, None]
-    if result.get("better") not in accepted:
+    better = result.get("better")  # None if the rows cannot tell, or there is no other model.
+    passes = better == result.model_id or (better is None and require == "not-worse")
+    if not passes:
         raise click.exceptions.Exit(Exit.CHECK_FAILED)
 
 

@@ -78,6 +78,7 @@ def _fit_here(
 
 
 def _matches(pattern: str) -> list[str]:
+    """List the files that a pattern means. The name of a file that exists is no pattern."""
     literal = pattern == "-" or os.path.exists(pattern)
     found = [pattern] if literal else sorted(glob.glob(os.path.expanduser(pattern), recursive=True))
     if not (paths := [path for path in found if not os.path.isdir(path)]):

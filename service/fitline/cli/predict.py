@@ -11,8 +11,9 @@ import click
 from fitline.api.queries import PredictQuery
 from fitline.cli.calling import with_client, with_progress
 from fitline.cli.flags import flags_of, given
+from fitline.cli.terminal import Exit, Stop
 from fitline.client import Client
-from fitline.outputs.text import printable
+from fitline.outputs.layout import printable
 
 
 @click.command()
@@ -46,8 +47,12 @@ def predict(
 def _opened(output: str) -> Iterator[IO[bytes]]:
     """Give the file to write. A terminal gets its content afterwards, made safe to show."""
     if output != "-" or not sys.stdout.isatty():
-        with click.open_file(output, "wb", lazy=True) as file:
-            yield file
+        try:
+            # Being lazy, it leaves an old file alone until there is something to write.
+            with click.open_file(output, "wb", lazy=True) as file:
+                yield file
+        except click.FileError as error:
+            raise Stop(Exit.USAGE, f"Cannot write {output}: {error.message}.") from None
         return
     with tempfile.TemporaryFile(prefix="fitline-") as file:
         yield file

@@ -33,9 +33,9 @@ _UNCAPPED = {"max_work": math.inf, "max_body_bytes": 2**62, "max_buffered_bytes"
 def fit_files(
     paths: list[str], flags: dict[str, Any], scheduler: str | None, workers: int | None
 ) -> bytes:
-    """The model, as POST /models takes it."""
+    """Fit a model to files, and give its export, which POST /models takes."""
     try:
-        options, meter = _checked(flags)
+        options, meter = _validated(flags)
         with _runner(scheduler, workers, len(paths)) as run:
             source = Files([os.path.abspath(path) for path in paths], options.reading(meter), run)
             return export(train(source, options.fit_options(), options, meter), options.name)
@@ -43,11 +43,16 @@ def fit_files(
         raise Stop(Exit.REFUSED, refusal.detail) from None
 
 
-def _checked(flags: dict[str, Any]) -> tuple[FitQuery, Meter]:
-    limits = {name: os.environ.get(f"FITLINE_{name.upper()}") for name in Limits.model_fields}
+def _validated(flags: dict[str, Any]) -> tuple[FitQuery, Meter]:
+    """Validate the flags, and the limits that the environment sets."""
+    from_environment = {
+        name: value
+        for name in Limits.model_fields
+        if (value := os.environ.get(f"FITLINE_{name.upper()}"))
+    }
     try:
-        limited = Limits.model_validate({key: at for key, at in limits.items() if at} | _UNCAPPED)
-        return FitQuery.model_validate(flags), Meter(limited)
+        limits = Limits.model_validate(from_environment | _UNCAPPED)
+        return FitQuery.model_validate(flags), Meter(limits)
     except ValidationError as error:
         from fitline.api.problems import invalid
 
@@ -104,6 +109,7 @@ def _on_file(task: Callable[[Iterable[Table]], Result], path: str, reading: Read
 
 @contextmanager
 def _naming(path: str) -> Iterator[None]:
+    """Put a file's path in front of whatever goes wrong with it."""
     try:
         yield
     except Refusal as refusal:
@@ -117,7 +123,7 @@ def _naming(path: str) -> Iterator[None]:
 
 
 def _tables(path: str, reading: Reading) -> Iterator[Table]:
-    """A file without rows is an empty shard, not a fault."""
+    """Read a file's tables. One without rows is an empty shard, not a fault."""
     with open(path, "rb") as file:
         try:
             data = open_data(file, reading)
@@ -134,11 +140,13 @@ def _tables(path: str, reading: Reading) -> Iterator[Table]:
 
 
 def _head(paths: list[str], reading: Reading) -> Table:
-    """The first rows of the whole. A short first file must not decide alone what is free text."""
+    """Read the first rows across files: a short one must not decide alone what is free text."""
     heads: list[Table] = []
     room = HEAD_ROWS
     for path in paths:
-        if room and (table := _on_file(lambda tables: next(iter(tables), None), path, reading)):
+        if not room:
+            break
+        if table := _on_file(lambda tables: next(iter(tables), None), path, reading):
             heads.append(table.slice(0, room))
             room -= len(heads[-1])
     if not heads:

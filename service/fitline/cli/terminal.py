@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import click
 
-from fitline.outputs.text import printable
+from fitline.outputs.layout import printable
 
 
 class Exit(IntEnum):
@@ -19,6 +19,8 @@ class Exit(IntEnum):
 
 
 class Stop(click.ClickException):
+    """Ends the command with a message and an exit status."""
+
     def __init__(self, status: Exit, message: str) -> None:
         super().__init__(printable(message))
         self.exit_code = status  # type: ignore[misc]
@@ -26,7 +28,7 @@ class Stop(click.ClickException):
 
 @contextmanager
 def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
-    """Gives the function that moves the bar on. There is a bar only on a terminal."""
+    """Give the function that moves the bar on. There is a bar only on a terminal."""
     if not sys.stderr.isatty():
         yield lambda done: None
         return

@@ -21,9 +21,8 @@ def as_dates(
         # Without the first rounding, noise would move a limit that is a whole day by one.
         steps = np.round(days, 8) if precision == "day" else np.round(days * 86_400, 3)
         whole = pl.Series(_ROUND.get(name, np.rint)(steps), nan_to_null=True).cast(pl.Int64)
-        columns[name] = (
-            whole.cast(pl.Date)
-            if precision == "day"
-            else (whole * 1000).cast(pl.Datetime("ms", "UTC"))
-        )
+        if precision == "day":
+            columns[name] = whole.cast(pl.Date)
+        else:
+            columns[name] = (whole * 1000).cast(pl.Datetime("ms", "UTC"))
     return columns

@@ -84,7 +84,7 @@ def _takes_text(model: Model) -> bool:
 
 
 def _inputs(model: Model) -> list[ValueInfoProto]:
-    """One matrix or, if there is text, one vector for each feature."""
+    """Declare one matrix or, if there is text, one vector for each feature."""
     categories = model.design.categories
     if not _takes_text(model):
         return [helper.make_tensor_value_info("X", TensorProto.DOUBLE, ["rows", len(model.names)])]
@@ -120,7 +120,7 @@ class _Graph:
         return self.constants[-1].name
 
     def translate(self, expression: Expression) -> str:
-        """An expression that comes again is computed once."""
+        """Add an expression's nodes, unless they are there already."""
         if expression not in self._translated:
             self._translated[expression] = self._translate(expression)
         return self._translated[expression]
@@ -153,10 +153,8 @@ class _Graph:
                 return self.finite(self._chain("Div", (numerator, denominator)))
             case Raise(base, exponent):
                 raised = self._chain("Pow", (base, Constant(exponent)))
-                # NaN to the power 0 is 1.
-                return self.finite(
-                    self.node("Add", raised, self._zero_or_nan(self.translate(base)))
-                )
+                nan_of_base = self._zero_or_nan(self.translate(base))  # Pow makes NaN ** 0 a 1.
+                return self.finite(self.node("Add", raised, nan_of_base))
             case Apply(function, argument):
                 return self.finite(self._apply(function, argument))
             case Compare(comparison, left, right):
@@ -166,10 +164,11 @@ class _Graph:
                 return self._bounded(raised, "Greater", high)
 
     def finite(self, value: str) -> str:
-        """NaN in place of an infinity."""
+        """Put NaN in place of an infinity."""
         return self.node("Add", value, self._zero_or_nan(value))
 
     def _zero_or_nan(self, value: str) -> str:
+        """Give 0 for a finite value, and NaN for any other."""
         return self.node("Sub", value, value)
 
     def _feature(self, feature: int) -> str:
@@ -178,7 +177,7 @@ class _Graph:
         return self.node("Gather", "X", self.constant(feature, np.int64), axis=1)
 
     def _unless_coded(self, value: str, feature: int) -> str:
-        """NaN for a number that stands for a missing value."""
+        """Put NaN for a number that stands for a missing value."""
         for code in missing_numbers(self._model.schema.features[feature]):
             is_code = self.node("Equal", value, self.constant(code))
             value = self.node("Where", is_code, self.constant(np.nan), value)
@@ -200,14 +199,14 @@ class _Graph:
         return self.node(_FUNCTIONS[function], self.translate(argument))
 
     def _log1p(self, x: Expression) -> str:
-        """1 + x would round a small x away, so that gets a Padé approximant."""
+        """Compute log(1 + x). The sum would round a small x away, so that gets a Padé form."""
         is_small = self._chain("Less", (Apply("abs", x), Constant(1e-5)))
         if_small = self.translate(Quotient(x, Sum((Constant(1), scaled(x, 0.5)))))
         otherwise = self.translate(Apply("log", Sum((Constant(1), x))))
         return self.node("Where", is_small, if_small, otherwise)
 
     def _log10(self, x: Expression) -> str:
-        """ln(1000) / ln(10) falls short of 3, which would turn a comparison."""
+        """Compute log10, exactly at powers of 10: ln(1000) / ln(10) falls short of 3."""
         rough = self.translate(Quotient(Apply("log", x), Constant(math.log(10))))
         whole = self.node("Round", rough)
         is_whole = self.node("Equal", self.node("Pow", self.constant(10), whole), self.translate(x))
@@ -239,12 +238,12 @@ class _Graph:
         return reduce(partial(self.node, operator), map(self.translate, operands))
 
     def _bounded(self, value: str, comparison: str, bound: float) -> str:
-        """Unlike Clip, Min and Max, this leaves NaN as it is in every runtime."""
+        """Cut a value off at a bound. Unlike Clip, Min and Max, it keeps NaN in every runtime."""
         constant = self.constant(bound)
         return self.node("Where", self.node(comparison, value, constant), constant, value)
 
     def _look_up(self, feature: int, values: dict[str, float], otherwise: float) -> str:
-        """LabelEncoder has no doubles, so it gives a position among them."""
+        """Give each spelling its value. LabelEncoder has no doubles, so it finds a position."""
         values = {"": np.nan} | values  # It needs at least one key.
         position = self.node(
             "LabelEncoder",

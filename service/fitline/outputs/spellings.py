@@ -26,15 +26,21 @@ def values_by_spelling(lookup: Lookup, column: Column) -> dict[str, float]:
         for level, value in by_level.items()
         for spelling in _spellings(level, column)
     }
-    # A flag is true in one database and 1 in the next.
-    keys = [match_key(level) for level in by_level] if len(by_level) <= 2 else []
-    for twins in (_FLAG_AS_DIGIT, _FLAG_AS_WORD):
-        is_flag = len(twins.keys() & keys) == len(by_level)
-        if is_flag:
-            values |= {twins[match_key(level)]: value for level, value in by_level.items()}
+    values |= _other_spellings_of_flag(by_level)
     for spelling in missing_spellings(column):
         values.pop(spelling, None)
     return values
+
+
+def _other_spellings_of_flag(by_level: dict[str, float]) -> dict[str, float]:
+    """Respell the levels if they are a flag's, which is true in one database and 1 in the next."""
+    if len(by_level) > 2:
+        return {}
+    by_key = {match_key(level): value for level, value in by_level.items()}
+    for respelt in (_FLAG_AS_DIGIT, _FLAG_AS_WORD):
+        if len(by_key) == len(by_level) and by_key.keys() <= respelt.keys():
+            return {respelt[key]: value for key, value in by_key.items()}
+    return {}
 
 
 def caseless_keys(levels: tuple[str, ...], column: Column) -> set[str]:
@@ -79,9 +85,9 @@ def missing_numbers(column: Column) -> tuple[float, ...]:
 def _spellings(level: str, column: Column) -> list[str]:
     if re.fullmatch(r"-?[0-9]+", level):
         # A code such as 01730 loses its zeros in a column of numbers.
-        zeros = (
-            len(level) - len(level.lstrip("0") or "0") if len(level) == column.code_digits else 0
-        )
+        zeros = 0
+        if len(level) == column.code_digits:
+            zeros = len(level) - len(level.lstrip("0") or "0")
         return [number for start in range(zeros + 1) for number in _as_numbers(level[start:])]
     case = column.level_case
     key = level_key(level, case)

@@ -1,15 +1,12 @@
 """Models as text for a terminal. It imports nothing heavy, as the command line uses it too."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fitline.outputs.shapes import Shapes
+from fitline.outputs.layout import aligned, cell_text, printable
+from fitline.outputs.smooth_effects import SmoothEffects
 
-# Controls, invisible formatting such as a change of direction, line breaks, and half characters.
-_UNSAFE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
-_WIDEST = 60  # A longer cell juts out, so that it does not pad every other row.
 _MOST_LEVELS = 1000  # The terms of a larger category are counted, not listed.
 _ESTIMATE = ("std_error", "t", "p_value", "lower", "upper")
 _METRICS = {
@@ -23,44 +20,6 @@ _METRICS = {
     "accuracy": "accuracy",
     "auc": "AUC",
 }
-
-
-def printable(text: str) -> str:
-    """Put an escape such as \\x1b for each character that a terminal would act on."""
-    if text.isprintable():
-        return text
-    return "".join(
-        ascii(char)[1:-1] if unicodedata.category(char) in _UNSAFE else char for char in text
-    )
-
-
-def _width(text: str) -> int:
-    """Count the terminal's columns that printable text takes."""
-    if text.isascii():
-        return len(text)
-    from wcwidth import wcswidth  # Its tables take as long to import as the whole command line.
-
-    return wcswidth(text)
-
-
-def _cell(value: Any) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.6g}" if isinstance(value, float) else printable(str(value))
-
-
-def _aligned(rows: Iterable[Sequence[Any]], word_columns: int = 1) -> str:
-    """Lay out a table: its first columns, of words, to the left, and its figures to the right."""
-    cells = [list(map(_cell, row)) for row in rows]
-    widths = [min(max(map(_width, column)), _WIDEST) for column in zip(*cells, strict=True)]
-    lines = []
-    for row in cells:
-        padded = []
-        for column, cell in enumerate(row):
-            padding = " " * (widths[column] - _width(cell))
-            padded.append(cell + padding if column < word_columns else padding + cell)
-        lines.append("  ".join(padded).rstrip())
-    return "\n".join(lines)
 
 
 def _label(model: Mapping[str, Any]) -> str | None:
@@ -77,13 +36,13 @@ def summary_text(reply: Mapping[str, Any]) -> str:
     title = f"Model {label} ({reply['model_id']})" if label else f"Model {reply['model_id']}"
     if reply.get("aliases"):
         title += f", also {_aliases(reply)}"
-    shapes = Shapes(reply)
+    smooth = SmoothEffects(reply)
     warnings = (f"Warning ({each['code']}): {each['message']}" for each in reply["warnings"])
     sections = (
         printable(title),
         printable(reply["equation"]),
-        _coefficients(reply, shapes),
-        _smooth_effects(reply, shapes) if shapes.heights else _joint_tests(reply),
+        _coefficients(reply, smooth),
+        _smooth_effects(reply, smooth) if smooth.heights else _joint_tests(reply),
         _metrics(reply["metrics"]),
         "\n".join(map(printable, _remarks(reply))),
         "\n".join(map(printable, warnings)),
@@ -91,7 +50,7 @@ def summary_text(reply: Mapping[str, Any]) -> str:
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def _coefficients(reply: Mapping[str, Any], shapes: Shapes) -> str:
+def _coefficients(reply: Mapping[str, Any], smooth: SmoothEffects) -> str:
     large = [
         column
         for column in reply["columns"]
@@ -99,7 +58,7 @@ def _coefficients(reply: Mapping[str, Any], shapes: Shapes) -> str:
         and f"{column['name']}={column['levels'][-1]}" in reply["terms"]
     ]
     unlisted = {f"{column['name']}={level}" for column in large for level in column["levels"]}
-    unlisted.update(shapes.heights)
+    unlisted.update(smooth.heights)
     listed = [at for at, term in enumerate(reply["terms"]) if term not in unlisted]
     header = ["term", "coefficient"]
     rows = [["(intercept)", reply["intercept"]]]
@@ -117,7 +76,7 @@ def _coefficients(reply: Mapping[str, Any], shapes: Shapes) -> str:
         f"The JSON has the terms of {column['name']}, which has {len(column['levels']):,} levels."
         for column in large
     )
-    return "\n".join([_aligned([header, *rows]), *map(printable, notes)])
+    return "\n".join([aligned([header, *rows]), *map(printable, notes)])
 
 
 def _joint_tests(reply: Mapping[str, Any]) -> str:
@@ -126,22 +85,22 @@ def _joint_tests(reply: Mapping[str, Any]) -> str:
     if len(effects) in (0, len(reply["terms"])):
         return ""
     rows = [(each["name"], each["importance"], each["p_value"]) for each in effects]
-    return _aligned([("effect", "importance", "joint p"), *rows])
+    return aligned([("effect", "importance", "joint p"), *rows])
 
 
-def _smooth_effects(reply: Mapping[str, Any], shapes: Shapes) -> str:
-    """A line for each effect, in place of the heights. Such a model has no tests."""
+def _smooth_effects(reply: Mapping[str, Any], smooth: SmoothEffects) -> str:
+    """Write a line for each effect, in place of the heights. Such a model has no tests."""
     rows = [
-        (each["name"], shapes.of(each["name"]) or "as in the terms above", each["importance"])
+        (each["name"], smooth.describe(each["name"]) or "as in the terms above", each["importance"])
         for each in reply["effects"]
     ]
-    return _aligned([("effect", "shape", "importance"), *rows], word_columns=2)
+    return aligned([("effect", "shape", "importance"), *rows], word_columns=2)
 
 
 def _metrics(metrics: Mapping[str, Any]) -> str:
     keys = [key for key in _METRICS if key in metrics["train"]]
     rows = [(split, *(scores[key] for key in keys)) for split, scores in metrics.items() if scores]
-    return _aligned([("", *(_METRICS[key] for key in keys)), *rows])
+    return aligned([("", *(_METRICS[key] for key in keys)), *rows])
 
 
 def _remarks(reply: Mapping[str, Any]) -> Iterable[str]:
@@ -150,12 +109,12 @@ def _remarks(reply: Mapping[str, Any]) -> Iterable[str]:
     if inference := reply["inference"]:
         if reply["loss"] == "squared":
             yield (
-                f"Residual standard error {_cell(inference['residual_std'])} on "
+                f"Residual standard error {cell_text(inference['residual_std'])} on "
                 f"{inference['df_residual']} degrees of freedom; "
-                f"adjusted R2 {_cell(inference['adjusted_r2'])}."
+                f"adjusted R2 {cell_text(inference['adjusted_r2'])}."
             )
         elif inference["aic"] is not None:
-            yield f"AIC {_cell(inference['aic'])}; BIC {_cell(inference['bic'])}."
+            yield f"AIC {cell_text(inference['aic'])}; BIC {cell_text(inference['bic'])}."
         yield f"Standard errors are {_kind_of_errors(reply)}."
     for name, level in reply["references"].items():
         yield f"The reference level of {name} is {level}."
@@ -173,7 +132,7 @@ def _remarks(reply: Mapping[str, Any]) -> Iterable[str]:
             yield f"{column['name']} is in {column['unit']}."
     yield from filter(None, (reply["equation_note"], reply["inference_note"]))
     if training["candidates"]:
-        degree, alpha = (_cell(options[key]) for key in ("degree", "alpha"))
+        degree, alpha = (cell_text(options[key]) for key in ("degree", "alpha"))
         yield f"Cross-validation chose degree {degree} and alpha {alpha}."
     steps = "1 step" if training["iterations"] == 1 else f"{training['iterations']} steps"
     outcome = "converged" if training["converged"] else "did not converge"
@@ -188,7 +147,7 @@ def _about_the_loss(reply: Mapping[str, Any]) -> Iterable[str]:
             f"{reply['positive']}, and exp(coefficient) multiplies its odds."
         )
     elif loss == "huber":
-        threshold = _cell(reply["training"].get("huber_threshold"))
+        threshold = cell_text(reply["training"].get("huber_threshold"))
         yield f"The loss is huber. A residual past {threshold} counts for less than its square."
     elif loss != "squared":
         yield f"The loss is {loss}, and exp(coefficient) multiplies the mean of {target}."
@@ -218,4 +177,4 @@ def listing_text(models: Iterable[Mapping[str, Any]]) -> str:
         for model in models
     ]
     header = ("id", "name", "created (UTC)", "target", "features", "rows", "R2")
-    return _aligned([header, *rows], word_columns=4) + "\n"
+    return aligned([header, *rows], word_columns=4) + "\n"

@@ -12,8 +12,8 @@ _FIRST_DAY = date(1970, 1, 1).toordinal()
 _WOBBLE = 0.1  # A curve whose ends are within this share of its extremes runs one way.
 
 
-class Shapes:
-    """Heights are the terms such as `s(age=40)` and `s(bmi=30, smoker=yes)`."""
+class SmoothEffects:
+    """Describes effects by their heights: the terms like `s(age=40)` or `s(bmi=30, sex=f)`."""
 
     def __init__(self, reply: Mapping[str, Any]) -> None:
         self._kinds = {column["name"]: column["kind"] for column in reply["columns"]}
@@ -28,8 +28,26 @@ class Shapes:
         for term in self.heights:
             self._by_first_word[_first_word(term.removeprefix("s("))].append(term)
 
-    def of(self, effect: str) -> str:
-        """Empty for an effect with no smooth term."""
+    def describe(self, effect: str) -> str:
+        """Say what an effect does, or nothing if it has no smooth term."""
+        places = self._heights_by_place(effect)
+        if not places:
+            return ""
+        if (variables := max(map(len, places))) > 1:
+            return self._describe_product(
+                effect, [each for each in places if len(each) == variables]
+            )
+        heights = {place: height for (place,), height in places.items()}
+        if self._has_levels(effect):
+            return _describe_levels(heights)
+        heights = {knot: height for knot, height in heights.items() if _KNOT.fullmatch(knot)}
+        if not heights:
+            return ""
+        words = self._describe_curve(effect, heights)
+        return f"beside its line, {words}" if effect in self._plain else words
+
+    def _heights_by_place(self, effect: str) -> dict[tuple[str, ...], float]:
+        """Find an effect's heights. A place has a knot or a level for each of its variables."""
         # In an effect's name a colon parts two variables, unless it belongs to one's name.
         pattern = re.compile(
             r"s\(" + "(?::|=((?s:.*)), )".join(map(re.escape, effect.split(":"))) + "="
@@ -40,21 +58,13 @@ class Shapes:
                 earlier = (each for each in found.groups() if each is not None)
                 places[*earlier, term[found.end() : -1]] = self.heights[term]
         # The heights of a pair start as those of its first variable do, and are not that one's.
-        places = {place: at for place, at in places.items() if not self._goes_on(place[-1])}
-        if not places:
-            return ""
-        if (variables := max(map(len, places))) > 1:
-            return self._of_several(effect, [each for each in places if len(each) == variables])
-        heights = {place: height for (place,), height in places.items()}
-        if self._has_levels(effect):
-            return _of_levels(heights)
-        heights = {knot: height for knot, height in heights.items() if _KNOT.fullmatch(knot)}
-        if not heights:
-            return ""
-        words = self._of_curve(effect, heights)
-        return f"beside its line, {words}" if effect in self._plain else words
+        return {
+            place: height
+            for place, height in places.items()
+            if not self._names_another_variable(place[-1])
+        }
 
-    def _goes_on(self, place: str) -> bool:
+    def _names_another_variable(self, place: str) -> bool:
         """Whether the text after an equals sign names a further variable."""
         names = re.findall(r", (.+?)=", place)
         return any(name in self._kinds or "(" in name for name in names)
@@ -64,7 +74,7 @@ class Shapes:
             return bool(self._kinds[variable] == "category")
         return variable.startswith(_LEVEL_FUNCTIONS)
 
-    def _of_curve(self, variable: str, heights: dict[str, float]) -> str:
+    def _describe_curve(self, variable: str, heights: dict[str, float]) -> str:
         def at(knot: str) -> str:
             day = _FIRST_DAY + float(knot)
             if self._kinds.get(variable) == "date" and 1 <= day <= date.max.toordinal():
@@ -83,7 +93,7 @@ class Shapes:
             return f"{direction} by {_figure(abs(change))} from {at(first)} to {at(last)}"
         return f"{_figure(span)} higher at {at(highest)} than at {at(lowest)}"
 
-    def _of_several(self, effect: str, places: list[tuple[str, ...]]) -> str:
+    def _describe_product(self, effect: str, places: list[tuple[str, ...]]) -> str:
         sizes = [len(set(along)) for along in zip(*places, strict=True)]
         variables = effect.split(":")
         categories = [at for at, name in enumerate(variables) if self._has_levels(name)]
@@ -93,7 +103,7 @@ class Shapes:
         return f"a {noun} of {' by '.join(f'{size:,}' for size in sizes)} heights"
 
 
-def _of_levels(heights: dict[str, float]) -> str:
+def _describe_levels(heights: dict[str, float]) -> str:
     lowest, highest = min(heights, key=heights.__getitem__), max(heights, key=heights.__getitem__)
     span = heights[highest] - heights[lowest]
     words = f"{_figure(span)} higher for {highest} than for {lowest}" if span else "flat"
