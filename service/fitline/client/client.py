@@ -115,8 +115,7 @@ class Client:
         **options: Any,
     ) -> Evaluation:
         """Score a model on labelled rows, alone or `against` another."""
-        other = against.model_id if isinstance(against, ListedModel) else against
-        with open_rows(data, options | {"y": y, "against": other}, is_fit=False) as (body, query):
+        with open_rows(data, options | {"y": y, "against": against}, is_fit=False) as (body, query):
             request = Request("POST", _path(model, "evaluate"), query, body)
             return Evaluation(self._connection.json(request))
 

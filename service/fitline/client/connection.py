@@ -15,12 +15,14 @@ from fitline.client.request import Request, header_value
 _CONNECT_SECONDS = 10
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 30
-_PASSING_STATUSES = (429, 502, 503, 504)
+_TEMPORARY_STATUSES = (429, 502, 503, 504)
 _NOT_CONNECTED = (httpx.ConnectError, httpx.ConnectTimeout)
 _CONNECTION_LOST = (httpx.NetworkError, httpx.RemoteProtocolError)
 
 
 class Connection:
+    """A pool of HTTP connections to one server. Every failure comes out as a `FitlineError`."""
+
     def __init__(self, url: str, api_key: str | None, timeout: float | None, retries: int) -> None:
         base = _parse_url(url)
         key = header_value(api_key or "", "API key")
@@ -73,7 +75,7 @@ class Connection:
                     raise
                 _pause(tries)
             else:
-                is_safe = response.status_code in _PASSING_STATUSES and request.is_repeatable
+                is_safe = response.status_code in _TEMPORARY_STATUSES and request.is_repeatable
                 if not (is_safe and self._can_repeat(request, tries)):
                     raise self._refusal(response)
                 _pause(tries, response.headers.get("Retry-After", ""))

@@ -68,6 +68,8 @@ class Predictions(Reply):
 
 
 class Evaluation(Reply):
+    """A model's scores on labelled rows."""
+
     model_id: str
     metrics: dict[str, Any]
     against: dict[str, Any]  # Only with `against`, as are `better` and `comparison`.
@@ -77,7 +79,10 @@ class Evaluation(Reply):
 
 
 class Drift(Reply):
-    """`drifted` names features. `target`, `error` and `metrics` are None without labels."""
+    """What has moved since training.
+
+    `drifted` names features. `target`, `error` and `metrics` are None without labels.
+    """
 
     model_id: str
     rows: int

@@ -50,6 +50,7 @@ class Request:
 
 
 def header_value(text: str, meaning: str) -> str:
+    """Trim a header's value, and refuse what HTTP cannot carry. `meaning` names it in the error."""
     text = text.strip()
     if not (text.isascii() and text.isprintable()):
         raise invalid_argument(f"The {meaning} holds a character that is not printable ASCII.")

@@ -16,7 +16,7 @@ from fitline.client.uploads import Upload
 from fitline.client.values import is_instance, plain, plain_options
 
 _IN_MEMORY_BYTES = 64 << 20  # A larger frame is sent from a scratch file.
-_PARTS_OF_ARRAYS = ("y", "sample_weight", "feature_names")  # These go beside X, in the body.
+_GO_WITH_ARRAYS = ("y", "sample_weight", "feature_names")  # These go members X, in the body.
 
 
 class _Lazy(Protocol):
@@ -32,21 +32,21 @@ Options: TypeAlias = dict[str, Any]
 @contextmanager
 def open_rows(rows: Any, options: Options, is_fit: bool) -> Iterator[tuple[Upload, Options]]:
     """Give the rows as a body, and the options that remain for the query."""
-    parts = {name: options[name] for name in _PARTS_OF_ARRAYS if options.get(name) is not None}
-    options = plain_options({name: options[name] for name in options if name not in parts})
+    extras = {name: options[name] for name in _GO_WITH_ARRAYS if options.get(name) is not None}
+    options = plain_options({name: options[name] for name in options if name not in extras})
     if _is_frame(rows):
-        y = parts.pop("y", None)
-        _refuse_parts(parts, "a frame")
+        y = extras.pop("y", None)
+        _refuse_extras(extras, "a frame")
         with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, prefix="fitline-") as file:
             options |= _write_frame(rows, y, options, is_fit, file)
             file.seek(0)
             yield Upload(file), options
     elif isinstance(rows, str | os.PathLike | bytes) or hasattr(rows, "read"):
-        _refuse_parts(parts, "a file")
+        _refuse_extras(extras, "a file")
         with open_file(rows) as upload:
             yield upload, options
     else:
-        yield json_upload(_document(rows, parts)), options
+        yield json_upload(_document(rows, extras)), options
 
 
 @contextmanager
@@ -74,10 +74,10 @@ def _is_frame(rows: Any) -> bool:
     )
 
 
-def _refuse_parts(parts: Options, form: str) -> None:
-    if parts:
+def _refuse_extras(extras: Options, form: str) -> None:
+    if extras:
         raise invalid_argument(
-            f"`{next(iter(parts))}` cannot go with {form}. Name its columns with `target`, "
+            f"`{next(iter(extras))}` cannot go with {form}. Name its columns with `target`, "
             "`weight_column` and `features`."
         )
 
@@ -113,18 +113,18 @@ def _wants_index(options: Options, is_fit: bool, name: str) -> bool:
     return any(name in value if isinstance(value, list) else name == value for value in given)
 
 
-def _document(rows: Any, parts: Options) -> dict[str, Any]:
+def _document(rows: Any, extras: Options) -> dict[str, Any]:
     """Make the JSON of arrays, of records, or of a dictionary of columns."""
     if is_instance(rows, "numpy", "ndarray") and rows.dtype.names:
         rows = {name: rows[name] for name in rows.dtype.names}
-    beside = {name: _array(values) for name, values in parts.items()}
+    members = {name: _array(values) for name, values in extras.items()}
     if isinstance(rows, Mapping):
         columns = plain(rows)
         is_one_record = not any(isinstance(value, list | dict) for value in columns.values())
-        return {"data": [columns] if is_one_record else columns, **beside}
+        return {"data": [columns] if is_one_record else columns, **members}
     cells = _array(rows)
     are_records = isinstance(cells, list) and bool(cells) and isinstance(cells[0], dict)
-    return {"data" if are_records else "X": cells, **beside}
+    return {"data" if are_records else "X": cells, **members}
 
 
 def _array(values: Any) -> Any:

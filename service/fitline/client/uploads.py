@@ -50,4 +50,4 @@ def remaining_bytes(file: IO[bytes]) -> int | None:
         file.seek(position)
     except (OSError, AttributeError):  # A pipe, or an object that only has `read`.
         return None
-    return end - position or None
+    return (end - position) or None  # A device, or a file in /proc, says 0 whatever it holds.

@@ -47,7 +47,7 @@ def plain(value: Any) -> Any:
 
 
 def _from_float(value: float) -> float | str | None:
-    """NaN is missing. Infinity is not, so it goes as text, which the server refuses by its row."""
+    """Convert a float. NaN is missing; infinity goes as text, for the server to refuse by row."""
     if math.isfinite(value):
         return float(value)
     return None if math.isnan(value) else str(value)
