@@ -29,7 +29,7 @@ def test_a_file_chosen_early_is_read(page, late):
 def test_buttons_are_disabled_until_their_script_runs(page):
     release = reload_without(page, "page.js")
     expect(page.get_by_role("button", disabled=True)).to_have_text(["API key", "Fit"])
-    expect(page.get_by_role("button", disabled=False)).to_have_count(0)
+    expect(page.locator("button:enabled:visible")).to_have_count(0)
     release()
     expect(page.get_by_role("button", disabled=True)).to_have_count(0)
 
