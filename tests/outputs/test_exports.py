@@ -1,9 +1,11 @@
 """The exports, run by the programs they are for, against /predict."""
 
 import itertools
+import os
 import random
 import re
 import sqlite3
+import sys
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -322,7 +324,7 @@ def test_a_date_comes_out_as_days(server):
 
 def test_onnx_without_its_extra_names_the_extra(tmp_path):
     (tmp_path / "onnx.py").write_text("raise ImportError")
-    with Server(env={"PYTHONPATH": str(tmp_path)}) as server:
+    with Server(env={"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}) as server:
         server.fit(X=[1, 2, 3], y=[2, 4, 7], name="line")
         response = server.http.get("/models/line/export.onnx")
     assert (response.status_code, response.json()["code"]) == (501, "missing_extra")
