@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from fitline.errors import Notice, listing, quote
+from fitline.errors import Notice, quote
 from fitline.fitting.minimise import LossSolution
 from fitline.fitting.naming import naming
-from fitline.fitting.outliers import Outliers
 from fitline.fitting.problem import Problem
 from fitline.fitting.solve import Solution
 from fitline.model.losses import Huber
@@ -65,17 +64,3 @@ def _is_overdispersed(solution: LossSolution) -> bool:
     if solution.outcome != "optimum" or solution.problem.options.wants_robust_errors:
         return False
     return solution.noise.dispersion > 1.5 + 5 * math.sqrt(2 / solution.df_residual)
-
-
-def about_outliers(outliers: Outliers | None) -> Iterator[Notice]:
-    if outliers is None:
-        return
-    shown = listing((index + 1 for index in outliers.rows), 8)
-    which = f"Row {shown} lies" if outliers.count == 1 else f"{outliers.count} rows ({shown}) lie"
-    yield Notice(
-        code="influential_rows",
-        message=f"{which} far from the pattern of the others, which moves their predictions by "
-        f"{outliers.shift:.3g} times their noise. Check for mistakes there, or try loss=huber.",
-        rows=outliers.rows,
-        count=outliers.count,
-    )

@@ -7,7 +7,7 @@ import numpy as np
 from fitline.design.rows import Rows
 from fitline.fitting.descend import Solutions
 from fitline.fitting.extrapolation import outside_the_range
-from fitline.fitting.outliers import Outliers, find_outliers
+from fitline.fitting.influence import Influence, find_influence
 from fitline.fitting.robust import RobustErrors, robust_errors
 from fitline.fitting.row_predictor import RowPredictor
 from fitline.fitting.select import Fitted
@@ -27,7 +27,7 @@ class Review:
     profiled: Rows  # A draw of the rows, which is not kept.
     smearing: float
     robust: RobustErrors | None
-    outliers: Outliers | None = None
+    outliers: Influence | None = None
 
 
 def review(source: Source, solutions: Solutions, meter: Meter) -> Review:
@@ -49,7 +49,7 @@ def review(source: Source, solutions: Solutions, meter: Meter) -> Review:
     if solutions.is_refitted:
         samples = [sample.all_trained() for sample in samples]
     robust = robust_errors(source, solutions, final, meter)
-    outliers = find_outliers(source, solutions, final, residuals.train)
+    outliers = find_influence(source, solutions, final, residuals.train)
     return Review(residuals, samples, picking.joined(blocks), final.smearing, robust, outliers)
 
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from fitline.design.inspection import Plan
 from fitline.errors import Refusal
 from fitline.fitting.descend import Solutions
+from fitline.fitting.huber_fallback import fallback_notice, may_need_huber
 from fitline.fitting.review import holdout_predictor
 from fitline.fitting.scores import ScoredApart
 from fitline.fitting.select import require_folds
 from fitline.fitting.split import choose_split
 from fitline.fitting.stages import finish, solve_plan
 from fitline.fitting.summarise import no_rows, no_training_rows, settle_policy
-from fitline.fitting.wild_rows import may_have_wild_rows, wild_rows
 from fitline.limits import Meter
 from fitline.model.fit import Fit
 from fitline.model.losses import LOSSES
@@ -101,9 +101,9 @@ class _Fitter:
             raise no_training_rows(rows) if rows else no_rows(source)
         solved = self._solve_with(plan, split, draw)
         chooses_loss = options.searches and options.loss is None and plan.loss == "squared"
-        if chooses_loss and may_have_wild_rows(solved.solutions, solved.draw):
+        if chooses_loss and may_need_huber(solved.solutions, solved.draw):
             robust = self._solve_with(replace(plan, loss="huber"), split, draw)
-            if notice := wild_rows(robust.source, robust.solutions):
+            if notice := fallback_notice(robust.source, robust.solutions):
                 robust.source.reader.notices += (notice,)
                 return robust
         return solved

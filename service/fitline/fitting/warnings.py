@@ -7,9 +7,9 @@ import numpy as np
 from fitline.arrays import Flags
 from fitline.errors import Notice, quote
 from fitline.fitting.descend import Solutions
-from fitline.fitting.loss_warnings import about_outliers, about_the_loss
+from fitline.fitting.influence import Influence
+from fitline.fitting.loss_warnings import about_the_loss
 from fitline.fitting.naming import naming
-from fitline.fitting.outliers import Outliers
 from fitline.fitting.problem import Problem
 from fitline.fitting.solve import Solution
 from fitline.fitting.split import first_date
@@ -23,7 +23,7 @@ def warn(
     model: Model,
     solutions: Solutions,
     metrics: AllMetrics,
-    outliers: Outliers | None,
+    influence: Influence | None,
     split: Split | None,
 ) -> list[Notice]:
     """`split` is that of the scores, if it is not the summary's."""
@@ -37,7 +37,7 @@ def warn(
         *_about_rank(model, solution),
         *_about_target(model, solution, metrics),
         *about_the_loss(model, solution),
-        *about_outliers(outliers),
+        *_about_influence(influence),
         *_about_the_split(model, solutions, split or solutions.sums.split),
         *_about_validation(problem, metrics),
         *_about_descent(solution),
@@ -85,6 +85,11 @@ def _about_terms(model: Model, problem: Problem) -> Iterator[Notice]:
             "`interactions` multiplies only numbers, so {} got no products. To have those too, "
             "write a formula such as y ~ size*zone.",
         )
+
+
+def _about_influence(influence: Influence | None) -> Iterator[Notice]:
+    if influence:
+        yield influence.notice()
 
 
 def _about_the_split(model: Model, solutions: Solutions, split: Split) -> Iterator[Notice]:
