@@ -12,7 +12,9 @@ from sklearn.metrics import mean_squared_error
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
-from tests.fitting import add_rows, codes, fit, parameters, predict, problem, without_bias
+from fitline.model.evaluate import evaluate
+from fitline.tables.options import ReadOptions
+from tests.fitting import add_rows, codes, fit, parameters, predict, problem, table, without_bias
 
 
 def policy(model):
@@ -91,3 +93,27 @@ def test_ames_trains_on_every_row(server, reference_data):
     assert model["metrics"]["train"]["rows"] == 2930
     expected = mean_squared_error(frame["price"], fitted)
     assert model["metrics"]["train"]["mse"] == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("formula", "missing", "says_median"),
+    [
+        ("y ~ s(x0) + x1", "mean", True),
+        ("y ~ s(sqrt(x0)) + x1", "indicator", True),
+        ("auto", "auto", True),
+        ("y ~ x0 + s(x1)", "mean", False),
+        ("y ~ s(x0) + x1", "drop", False),
+    ],
+)
+def test_the_warning_says_so_where_a_curve_takes_the_median(formula, missing, says_median):
+    random = np.random.default_rng(0)
+    x = random.exponential(size=(301, 2))
+    y = np.sin(2 * x[:, 0]) + x[:, 1] + random.normal(0, 0.1, 301)
+    x[:20, 0] = np.nan
+    model = fit(x, y, formula=formula, missing=missing)
+    _, evaluated = evaluate(model.model, [table(x, y)], ReadOptions())
+    for warnings in (model.report["warnings"], add_rows(model, x, y).report["warnings"], evaluated):
+        (warning,) = (each for each in warnings if each["code"] == "missing_values")
+        assert ("median" in warning["message"]) == says_median
+    if says_median and missing == "mean":
+        assert_allclose(*predict(model, [[np.nan, 1], [np.nanmedian(x[:, 0]), 1]]))

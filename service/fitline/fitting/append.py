@@ -31,6 +31,7 @@ from fitline.fitting.summarise import SplitSummary, require_possible, summarise
 from fitline.limits import Meter
 from fitline.model.fit import Checkpoint, Fit
 from fitline.model.losses import SQUARED_ERROR
+from fitline.model.median_fill import with_median_fill
 from fitline.model.model import Model
 from fitline.model.profile import PROFILED_ROWS, Gaps, Profile, Profiled, appended_profile
 from fitline.options import FitOptions
@@ -144,7 +145,8 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
     shortfalls = what_needs_old_rows(old, grown, solutions)
     notices = [Notice(code="needs_old_rows", message=message) for message in shortfalls]
     notices += poor_fit(fit.model, old, new.profiled.rows)
-    report = write_report(solutions, review, model, notices + new.notices)
+    notices += with_median_fill(new.notices, model)
+    report = write_report(solutions, review, model, notices)
     profile = _profile(fit, new, model, solutions.final)
     return Fit(model, report, join_samples(review.samples), grown, profile)
 

@@ -19,6 +19,7 @@ from fitline.fitting.summarise import no_rows, no_training_rows, settle_policy
 from fitline.limits import Meter
 from fitline.model.fit import Fit
 from fitline.model.losses import LOSSES
+from fitline.model.median_fill import with_median_fill
 from fitline.options import FitOptions
 from fitline.passes.draw import Draw, DrawPass
 from fitline.passes.residuals import ErrorPass, ErrorsBySplit, ErrorSums
@@ -44,7 +45,9 @@ def fit_smooth(shards: Shards, plan: Plan, meter: Meter) -> Fit:
     without_folds = {"cv": None, "test_size": 0.0 if options.refits else options.test_size}
     options = options.model_copy(update=without_folds)
     solved = fitter.solve(options, choose_split(source, options))
-    return finish(solved.source, solved.plan, solved.solutions, meter, solved.draw.rows, apart)
+    fit = finish(solved.source, solved.plan, solved.solutions, meter, solved.draw.rows, apart)
+    warnings = with_median_fill(fit.report["warnings"], fit.model)
+    return replace(fit, report=fit.report | {"warnings": warnings})
 
 
 def _require_plain_options(options: FitOptions) -> None:

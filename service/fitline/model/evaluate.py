@@ -12,6 +12,7 @@ from fitline.design.schema import Schema
 from fitline.design.terms.levels import UNSEEN
 from fitline.errors import Notice, Refusal, listing
 from fitline.model.losses import Loss
+from fitline.model.median_fill import with_median_fill
 from fitline.model.metrics import error_sums, metrics_of
 from fitline.model.model import Model
 from fitline.model.report import Metrics
@@ -91,7 +92,7 @@ class LabelledPredictor:
         return block
 
     def notices(self) -> list[Notice]:
-        notices = self._missing.notices(self._model.policy)
+        notices = with_median_fill(self._missing.notices(self._model.policy), self._model)
         if self._unpredicted:
             columns = self._model.features_of(self._with_unseen_levels)
             notices.append(_unpredicted_rows(self._unpredicted, columns))
