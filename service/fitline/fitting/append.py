@@ -5,6 +5,8 @@ an append that loses a race for a name need not read them again.
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -73,7 +75,35 @@ class NewRows:
 def read_new_rows(
     fit: Fit, shards: Shards, read_options: ReadOptions, meter: Meter, target: str | None = None
 ) -> NewRows:
-    """`target` is what these rows call the model's target, if not what it was called at fit."""
+    """Read the rows to append. `target` is their name for the model's target, if it differs."""
+    with _advising_a_refit(fit):
+        return _read(fit, shards, read_options, meter, target)
+
+
+@contextmanager
+def _advising_a_refit(fit: Fit) -> Iterator[None]:
+    """Replace the remedy for a value outside a function's domain: an append keeps its formula."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code != "undefined_value":
+            raise
+        problem, _, fit_remedy = refusal.detail.rpartition(" Correct the cell")
+        if _checkpoint_of(fit).options.searches:
+            remedy = (
+                "formula=auto chose that scale from the earlier rows. Fit again on all the rows, "
+                "so that it chooses anew; or correct the cell, or empty it."
+            )
+        else:
+            remedy = "Correct the cell, empty it, or fit all the rows again with another formula."
+            if "log1p()" in fit_remedy:
+                remedy += " For a column with zeros, there is log1p()."
+        raise Refusal(refusal.code, f"{problem} {remedy}", refusal.facts) from None
+
+
+def _read(
+    fit: Fit, shards: Shards, read_options: ReadOptions, meter: Meter, target: str | None
+) -> NewRows:
     schema, checkpoint = fit.model.schema, _checkpoint_of(fit)
     options, old = checkpoint.options, checkpoint.summary
     _require_weights(schema, shards)
