@@ -8,7 +8,7 @@ from starlette.testclient import TestClient
 from fitline.api.app import create_app
 from fitline.api.routes import fit as route
 from fitline.settings import Settings
-from tests.fitting import fit, parameters, problem
+from tests.fitting import add_rows, fit, parameters, problem
 
 
 def test_naming_the_target_of_new_rows_does_not_rename_the_models(server):
@@ -84,3 +84,20 @@ def test_a_value_outside_the_formulas_domain_asks_for_a_refit(server, formula, r
     assert "has no value in" in refusal["detail"]
     assert remedy in refusal["detail"]
     assert "change the formula" not in refusal["detail"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ s(x0) + x1", "auto", "y ~ x0 + x1"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"cv": 3}, {"cv": 3, "test_size": 0.2}, {"test_size": 0.2, "refit": True}],
+)
+def test_every_append_warns_of_just_the_scores_that_it_lacks(formula, options):
+    x, y = problem(0, rows=240, features=2)
+    first = model = fit(x[:160], y[:160], formula=formula, **options)
+    for rows in (slice(160, 200), slice(200, 240)):
+        model = add_rows(model, x[rows], y[rows])
+        messages = " ".join(warning["message"] for warning in model.report["warnings"])
+        for score in ("cv", "test"):
+            was_asked_for = first.report["metrics"][score] is not None
+            is_lost = was_asked_for and model.report["metrics"][score] is None
+            assert (f"metrics.{score} is null" in messages) == is_lost

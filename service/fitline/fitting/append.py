@@ -172,7 +172,7 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
         completeness,
         solutions.final.mse,
     )
-    shortfalls = what_needs_old_rows(old, grown, solutions)
+    shortfalls = what_needs_old_rows(fit.report, old, grown, solutions)
     notices = [Notice(code="needs_old_rows", message=message) for message in shortfalls]
     notices += poor_fit(fit.model, old, new.profiled.rows)
     notices += with_median_fill(new.notices, model)

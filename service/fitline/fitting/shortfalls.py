@@ -7,11 +7,26 @@ from fitline.fitting.descend import Solutions
 from fitline.fitting.scores import holdout_needs_rows
 from fitline.fitting.split import test_share
 from fitline.model.fit import Checkpoint
+from fitline.model.report import Report
+from fitline.options import FitOptions
+
+_CV_LOST = (
+    "Each fold of a smooth model is a fit of its own, which needs the earlier rows, so metrics.cv "
+    "is null. Fit again on all the rows to get it."
+)
+_TEST_LOST = (
+    "This smooth model was refitted on its held-out rows, and holding them out again needs the "
+    "earlier rows, so all rows train and metrics.test is null."
+)
 
 
-def what_needs_old_rows(old: Checkpoint, grown: Checkpoint, solutions: Solutions) -> Iterator[str]:
+def what_needs_old_rows(
+    old_report: Report, old: Checkpoint, grown: Checkpoint, solutions: Solutions
+) -> Iterator[str]:
+    """Give a message for each thing that a refit would have, and this append lacks."""
     yield from _about_figures(solutions)
     yield from _about_the_split(grown, solutions)
+    yield from _about_scores_from_other_fits(old_report, grown.options)
     if grown.options.missing == "auto":
         yield from _about_missing_values(old, grown)
 
@@ -27,8 +42,8 @@ def _about_figures(solutions: Solutions) -> Iterator[str]:
         )
     if response.transform in ("log", "log1p"):
         yield (
-            "The coefficients are those of a refit. The factor that turns their predictions into "
-            "means needs the earlier rows, so it was carried over and may be slightly off."
+            "The factor that turns predictions of the logarithm into means needs the earlier rows, "
+            "so it was carried over and may be slightly off. The coefficients do not depend on it."
         )
     if solutions.final.problem.options.wants_robust_errors:
         yield "Robust and clustered errors need the earlier rows, so `inference` is null."
@@ -58,6 +73,20 @@ def _about_the_split(grown: Checkpoint, solutions: Solutions) -> Iterator[str]:
             "Some held-out rows lie outside the training range, which the sums do not describe. "
             "Scoring them needs the rows, so metrics.test is null. POST them to /evaluate."
         )
+
+
+def _about_scores_from_other_fits(old_report: Report, options: FitOptions) -> Iterator[str]:
+    """Name the scores that `smooth_fit.py` got from fits of their own.
+
+    The checkpoint's `options` do not ask for those. So the version before shows them: it has the
+    score or, if it was an append too, this warning.
+    """
+    metrics = old_report["metrics"]
+    warned = {warning["message"] for warning in old_report["warnings"]}
+    if options.folds == 1 and (metrics["cv"] or _CV_LOST in warned):
+        yield _CV_LOST
+    if not options.test_size and (metrics["test"] or _TEST_LOST in warned):
+        yield _TEST_LOST
 
 
 def _about_missing_values(old: Checkpoint, grown: Checkpoint) -> Iterator[str]:
