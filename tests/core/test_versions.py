@@ -50,6 +50,20 @@ def test_classifiers_are_compared_by_deviance_whichever_class_is_positive():
     assert (test["metric"], test["difference"]) == ("deviance", pytest.approx(2 * (ours - theirs)))
 
 
+def test_a_target_of_0_and_1_is_compared_whichever_is_positive():
+    frame = people(0, 300)
+    frame["smoker"] = (frame.smoker == "yes").astype(int)
+    one = fit_frame(frame, formula="smoker ~ cost", loss="logistic")
+    other = fit_frame(frame, formula="smoker ~ children", positive="0")
+    ours = log_loss(frame.smoker, predict_frame(one, frame))
+    theirs = log_loss(frame.smoker, 1 - predict_frame(other, frame))
+    assert compared(one, other, frame).test["difference"] == pytest.approx(2 * (ours - theirs))
+    squared = fit_frame(frame, formula="smoker ~ cost")
+    assert compared(one, squared, frame).test["metric"] == "mse"
+    with pytest.raises(Refusal, match="cannot be compared"):
+        compared(other, squared, frame)
+
+
 def test_one_row_or_one_model_in_two_spellings_cannot_tell():
     frame = people(0, 500)
     one = fit_frame(frame, formula="cost ~ bmi + smoker")

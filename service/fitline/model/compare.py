@@ -77,7 +77,9 @@ def compare(
 
 def _require_one_target(model: Model, other: Model) -> None:
     same_name = match_key(model.schema.target.name) == match_key(other.schema.target.name)
-    if not (same_name and _target_values(model) == _target_values(other)):
+    same_values = _target_values(model) == _target_values(other)
+    both_predict_means = _predicts_a_numbers_mean(model) and _predicts_a_numbers_mean(other)
+    if not (same_name and (same_values or both_predict_means)):
         raise Refusal(
             "different_targets",
             f"The model predicts {_target_in_words(model)} and `against` predicts "
@@ -87,11 +89,14 @@ def _require_one_target(model: Model, other: Model) -> None:
 
 
 def _target_values(model: Model) -> str | frozenset[str]:
-    """The target's kind, or its two classes. The chance of a 1 is the mean of a number."""
+    """The target's kind, or its two classes in either order."""
     classes = model.schema.response.classes
-    if classes is None:
-        return model.schema.target.kind
-    return "number" if classes == ("0", "1") else frozenset(map(match_key, classes))
+    return model.schema.target.kind if classes is None else frozenset(map(match_key, classes))
+
+
+def _predicts_a_numbers_mean(model: Model) -> bool:
+    """The probability of a 1 is the mean of a target of 0 and 1; that of a 0 is not."""
+    return _target_values(model) == "number" or model.schema.response.classes == ("0", "1")
 
 
 def _target_in_words(model: Model) -> str:
