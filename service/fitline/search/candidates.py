@@ -9,8 +9,8 @@ import numpy as np
 
 from fitline.arrays import Floats
 from fitline.design.features import Features
-from fitline.design.formula.arithmetic import DAYS_IN_A_CYCLE
 from fitline.design.formula.binding import computed_variable
+from fitline.design.formula.seasons import DAYS_IN_A_CYCLE
 from fitline.design.formula.tokens import written_name
 from fitline.design.schema import Schema
 from fitline.design.terms.knots import Knots

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fitline.design.formula.arithmetic import DAYS_IN_A_CYCLE
+from fitline.design.formula.seasons import DAYS_IN_A_CYCLE
 from fitline.design.schema import Schema
 from fitline.design.shape import Shape
 from fitline.design.terms.knots import Knots, Tally

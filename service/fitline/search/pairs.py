@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.arrays import Floats
-from fitline.design.formula.arithmetic import MONTHS_FROM_MARCH
+from fitline.design.formula.seasons import MONTHS_FROM_MARCH
 from fitline.design.terms.knots import Knots
 from fitline.design.terms.levels import Levels
 from fitline.design.terms.smooth import Margin, Smooth

@@ -5,10 +5,20 @@ from dataclasses import dataclass, replace
 from typing import cast, get_args
 
 from fitline.design.expression import Sum
-from fitline.design.formula.atoms import Atoms, ColumnFinder, Margins, VariableReader, is_call
+from fitline.design.formula.atoms import Atoms, Margins
 from fitline.design.formula.crossing import Crossing
-from fitline.design.formula.syntax import Call, Chain, Formula, Leaf, Node, is_name, parse_terms
+from fitline.design.formula.syntax import (
+    Call,
+    Chain,
+    Formula,
+    Leaf,
+    Node,
+    is_call,
+    is_name,
+    parse_terms,
+)
 from fitline.design.formula.tokens import written_name
+from fitline.design.formula.variable_reader import ColumnFinder, VariableReader
 from fitline.design.response import Transform
 from fitline.design.shape import Shape, in_order
 from fitline.design.terms.knots import Knots
@@ -22,7 +32,7 @@ from fitline.tables.table import match_key
 
 @dataclass(frozen=True)
 class Bound:
-    """The variables are the features, followed by the computed ones."""
+    """A formula applied to a table. Its variables are the features, then the computed ones."""
 
     features: tuple[Column, ...]
     computed: tuple[Variable, ...]
@@ -52,9 +62,10 @@ def bind(
     limits: Limits,
     kept: Sequence[Column] = (),
 ) -> Bound:
-    """`find` gives the column that a name means, and `others` are what the dot stands for.
+    """Turn a formula's right side into variables and terms.
 
-    Those `kept` are the first features, even if no term has them.
+    `find` gives the column that a name means, and `others` are what the dot stands for. Those
+    `kept` are the first features, even if no term has them.
     """
     atoms = Atoms(formula, find, others)
     crossing = Crossing(formula, atoms.terms_of, limits)
@@ -87,23 +98,23 @@ def bind(
     offset = None
     if offset_parts:
         offset = len(reader.features) + len(computed)
-        computed.append(_total(offset_parts))
+        computed.append(_sum_of_offsets(offset_parts))
     shape = Shape(
         tuple(tuple((positions[atom], power) for atom, power in each) for each in monomials),
-        tuple(_smoothing(each, variables, positions) for each in _each_once(smooths)),
+        tuple(_smoothing(each, variables, positions) for each in _distinct_smooths(smooths)),
     )
     return Bound(tuple(reader.features), tuple(computed), offset, shape, crossing.has_intercept)
 
 
-def _each_once(smooths: Sequence[Margins]) -> list[Margins]:
-    """The last for each set of variables, and those of fewer variables first."""
+def _distinct_smooths(smooths: Sequence[Margins]) -> list[Margins]:
+    """Keep the last smooth of each set of variables, and put those of fewer variables first."""
     return sorted({frozenset(margins): margins for margins in smooths}.values(), key=len)
 
 
 def _smoothing(
     margins: Margins, variables: Mapping[int, Variable], positions: Mapping[int, int]
 ) -> Smoothing:
-    """Its numbers come before its categories."""
+    """Make a smooth term, with its numbers before its categories."""
     numbers = [atom for atom in margins if variables[atom].column.kind != "category"]
     categories = [atom for atom in margins if atom not in numbers]
     return Smoothing(
@@ -112,21 +123,22 @@ def _smoothing(
     )
 
 
-def _total(offsets: Sequence[Variable]) -> Variable:
+def _sum_of_offsets(offsets: Sequence[Variable]) -> Variable:
     name = " + ".join(offset.column.name for offset in offsets)
     return Variable(Column(name), Sum(tuple(each.expression for each in offsets)), is_computed=True)
 
 
 def computed_variable(name: str, reference: str | None, features: Sequence[Column]) -> Variable:
-    """A computed variable again, from the name that `bind` gave it."""
+    """Rebuild a computed variable from the name that `bind` gave it."""
     formula = parse_terms(name)
     node = formula.right
     reader = VariableReader(formula, column_finder(formula, features), features)
     if isinstance(node, Chain):
-        return _total([reader.variable(each) for each in (node.first, *dict(node.rest).values())])
+        offsets = [node.first, *(operand for _, operand in node.rest)]
+        return _sum_of_offsets([reader.variable(offset) for offset in offsets])
     variable = reader.variable(node)
     if is_call(node, "offset"):
-        return _total([variable])
+        return _sum_of_offsets([variable])
     return replace(variable, column=replace(variable.column, reference=reference))
 
 

@@ -12,7 +12,7 @@ Terms = dict[Monomial, None]  # A set that keeps its order.
 
 @dataclass
 class Crossing:
-    """`terms_of` gives the terms of a name, the dot or a function."""
+    """Expands sums and products. `terms_of` gives the terms of a name, the dot or a function."""
 
     formula: Formula
     terms_of: Callable[[Leaf | Call], list[Monomial]]
@@ -31,7 +31,8 @@ class Crossing:
             while isinstance(addend, Negated):
                 adds, addend = not adds, addend.operand
             if outermost and isinstance(addend, Leaf) and addend.token.written in ("0", "1"):
-                self.has_intercept = adds == (addend.token.written == "1")
+                is_one = addend.token.written == "1"
+                self.has_intercept = is_one if adds else not is_one  # As in R, - 0 is + 1.
             elif adds:
                 terms |= self._product(addend)
                 self._limit(len(terms))
@@ -59,7 +60,8 @@ class Crossing:
 
     def _crossed_with_itself(self, terms: Terms, node: Chain, times: Node) -> Terms:
         """`(a + b + c)^2` is the three and their pairs."""
-        is_count = isinstance(times, Leaf) and times.token.written in map(str, range(1, 9))
+        counts = map(str, range(1, MAX_FACTORS + 1))
+        is_count = isinstance(times, Leaf) and times.token.written in counts
         if len(terms) < 2 or not is_count:
             raise self.formula.mistake(
                 node, "for powers write poly(x, 2) or I(x^2). Here ^ is for pairs, as in (a + b)^2."

@@ -12,7 +12,7 @@ from fitline.options import MAX_FORMULA_LENGTH
 
 MAX_DEPTH = 12
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
-_BY_LOOSENESS = (COMPARISONS, ("+", "-"), ("*", "/"), (":",))
+_SIGNS_BY_PRECEDENCE = (COMPARISONS, ("+", "-"), ("*", "/"), (":",))
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class Call:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Chain:
-    """Operands with signs that bind equally between them."""
+    """Operands joined by signs of equal precedence, as in `a + b - c`."""
 
     first: "Node"
     rest: tuple[tuple[Token, "Node"], ...]
@@ -89,6 +89,10 @@ def is_name(node: Node) -> bool:
     return isinstance(node, Leaf) and node.token.kind in ("name", "quoted_name")
 
 
+def is_call(node: Node, function: str) -> bool:
+    return isinstance(node, Call) and node.token.value == function
+
+
 def leaves_of(node: Node) -> Iterator[Leaf]:
     """The leaves in the order that they are written, but for those of keywords."""
     return (each for each in _nodes_of(node) if isinstance(each, Leaf))
@@ -121,7 +125,7 @@ def parse(text: str) -> Formula:
 
 
 def parse_terms(text: str) -> Formula:
-    """The right side alone. It stands on both sides of the result."""
+    """Parse a right side alone. It stands on both sides of the result."""
     parser = _Parser(text)
     right = parser.expression()
     parser.expect_end()
@@ -161,12 +165,12 @@ class _Parser:
         hint = " To compare, write ==." if self.next.is_sign("=") else ""
         return mistake(self.text, self.next.position, f"expected {expected}{found}.{hint}")
 
-    def expression(self, looseness: int = 0) -> Node:
-        if looseness == len(_BY_LOOSENESS):
+    def expression(self, precedence: int = 0) -> Node:
+        if precedence == len(_SIGNS_BY_PRECEDENCE):
             return self._signed()
-        first, rest = self.expression(looseness + 1), []
-        while self.next.is_sign(*_BY_LOOSENESS[looseness]):
-            rest.append((self.take(), self.expression(looseness + 1)))
+        first, rest = self.expression(precedence + 1), []
+        while self.next.is_sign(*_SIGNS_BY_PRECEDENCE[precedence]):
+            rest.append((self.take(), self.expression(precedence + 1)))
         return Chain(first, tuple(rest)) if rest else first
 
     def _signed(self) -> Node:

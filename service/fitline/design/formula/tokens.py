@@ -1,7 +1,7 @@
 """The words and signs of a formula."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from fitline.errors import Refusal, quote
@@ -54,9 +54,9 @@ def tokenise(formula: str) -> list[Token]:
     while True:
         token = _token_after(formula, end)
         if tokens and _lacks_plus(tokens[-1], token):
-            tight = token.position - end == 1
-            tokens.append(Token("sign", "+", "+", end, after_space=not tight))
-            token = Token(token.kind, token.value, token.written, token.position, not tight)
+            is_spaced = token.position - end > 1  # One space is the + itself.
+            tokens.append(Token("sign", "+", "+", end, after_space=is_spaced))
+            token = replace(token, after_space=is_spaced)
         tokens.append(token)
         if token.kind == "end":
             return tokens
@@ -75,8 +75,12 @@ def _token_after(formula: str, end: int) -> Token:
             formula, start, "this cannot be read. Write a name with such signs in `backticks`."
         )
     kind: Kind = match.lastgroup  # type: ignore[assignment]
-    value = {"text": match[0][1:-1], "quoted_name": match[0][1:-1].replace("``", "`")}
-    return Token(kind, value.get(kind, match[0]), match[0], start, start > end)
+    value = written = match[0]
+    if kind == "text":
+        value = written[1:-1]
+    elif kind == "quoted_name":
+        value = written[1:-1].replace("``", "`")
+    return Token(kind, value, written, start, after_space=start > end)
 
 
 def _lacks_plus(before: Token, token: Token) -> bool:
