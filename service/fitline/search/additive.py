@@ -15,7 +15,7 @@ from fitline.numerics.smoothing import Evidence, Posterior, tune
 
 
 class Additive:
-    """The rows' weights have a mean of 1."""
+    """An additive model, with the sums that all its fits share. `weights` have a mean of 1."""
 
     def __init__(self, terms: Sequence[Smooth], x: Floats, weights: Floats, meter: Meter) -> None:
         design = Design(tuple(terms), encodings=())  # Smooth terms need none.
@@ -33,16 +33,14 @@ class Additive:
         # What centring leaves of a wave that is the same in every row is rounding.
         is_constant = self._gram.diagonal() < 1e-9 * len(x)
         self._gram[is_constant] = self._gram[:, is_constant] = 0
-        self._patterns, self._heights, self._meter = (
-            self.waves.patterns(),
-            self.waves.heights(),
-            meter,
-        )
+        self._patterns = self.waves.patterns()
+        self._heights = self.waves.heights()
+        self._meter = meter
 
     def fit(
         self, target: Floats, steps: int, noise: float | None = None, start: Floats | None = None
     ) -> "AdditiveFit":
-        """`start` has the sizes of the first components, from a fit of fewer terms."""
+        """Tune the penalties and fit. `start` has prior sizes from a fit of the first terms."""
         self._meter.spend(steps * self.waves.count**3)
         mean = float(self.weights @ target) / len(target)
         weighted = self.weights * (target - mean)
@@ -75,7 +73,7 @@ class AdditiveFit:
 
     @property
     def left_out_residuals(self) -> Floats:
-        """About what they would be had each row been left out, by the average row's leverage."""
+        """Approximate leave-one-out residuals, by the average row's leverage."""
         leverage = float(self.posterior.freedom.sum() + 1) / len(self.target)
         return self.residuals / max(1 - leverage, 0.01)
 
@@ -91,7 +89,7 @@ class AdditiveFit:
         return self.model.entries.times(coefficients)
 
     def freedom_of(self, term: Smooth) -> float:
-        """The degrees of freedom that it uses."""
+        """The effective degrees of freedom of a term."""
         freedom = np.zeros(self.model.waves.count)
         freedom[self.posterior.active] = self.posterior.freedom
         parts = (part for part in self.model.waves.parts if part.term == term)

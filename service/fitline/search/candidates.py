@@ -1,4 +1,4 @@
-"""What formula=auto may choose from: each feature, the seasons of each date, and each gap."""
+"""What formula=auto may choose from: features, seasons of dates, and missing-value indicators."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ _FEWEST_CYCLES = 1.5  # In fewer, a season cannot be told from a trend.
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """`x` has the schema's variables, followed by the indicators that some are missing."""
+    """The variables to search. `x` has the schema's, followed by missing-value indicators."""
 
     placer: KnotPlacer  # Its schema and its draw have the seasons too.
     x: Floats
@@ -53,7 +53,7 @@ class Candidates:
 
     @cached_property
     def margins(self) -> list[Margin]:
-        """Those of the variables that vary."""
+        """The margins of the variables that are not constant."""
         varies = np.fmin.reduce(self.x) < np.fmax.reduce(self.x)
         return list(compress(self.all_margins, varies))
 
@@ -65,7 +65,9 @@ def seasons_of(schema: Schema, draw: Draw) -> list[Variable]:
     """The month, the weekday and the hour of each date that goes through them often enough."""
     seasons = []
     for feature, column in enumerate(schema.features):
-        for part in ("month", "weekday", "hour") if column.kind == "date" else ():
+        if column.kind != "date":
+            continue
+        for part in ("month", "weekday", "hour"):
             season = computed_variable(
                 f"{part}({written_name(column.name)})", None, schema.features
             )

@@ -35,7 +35,7 @@ class FoundFormula:
 def find_formula(
     schema: Schema, draw: Draw, loss: Loss, keeps_features: bool, meter: Meter
 ) -> FoundFormula:
-    """Its schema has only the features that the terms use, unless it `keeps_features`."""
+    """Search for a formula. Features that no term uses are dropped, unless `keeps_features`."""
     candidates = Candidates.of(schema, draw, seasons_of(schema, draw))
     found = find_terms(candidates, loss, meter)
     seasons = candidates.placer.schema.computed

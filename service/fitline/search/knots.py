@@ -17,8 +17,9 @@ KNOTS_OF_ALL_CURVES = 360  # By default, so that very many curves get fewer each
 
 
 def with_knots(shape: Shape, schema: Schema, draw: Draw) -> Shape:
-    curves = sum(len(each.variables) == len(each.knots) == 1 for each in shape.smooths)
-    placer, smooths = KnotPlacer(schema, draw, curves), []
+    """Place the knots of every smooth term, by the drawn rows."""
+    curves = [each for each in shape.smooths if len(each.variables) == len(each.knots) == 1]
+    placer, smooths = KnotPlacer(schema, draw, len(curves)), []
     for smooth in shape.smooths:
         usual = placer.knots_of_a_curve if len(smooth.variables) == 1 else KNOTS_OF_A_PAIR
         knots = tuple(placer.placed(each, usual) for each in smooth.knots)
@@ -27,7 +28,7 @@ def with_knots(shape: Shape, schema: Schema, draw: Draw) -> Shape:
 
 
 def with_trends_extended(shape: Shape, draw: Draw) -> Shape:
-    """For rows that are appended: each curve in time gets knots as far as they reach."""
+    """Add knots to each curve in time, as far as the appended rows reach."""
     smooths = []
     for smooth in shape.smooths:
         knots = (
@@ -56,9 +57,7 @@ class KnotPlacer:
     def placed(self, knots: Knots, usual: int) -> Knots:
         """The knots with their values: as many as they ask for, or else the `usual` number."""
         variable, tally = knots.variable, self._tally(knots.variable)
-        values = tally.spread_evenly(
-            knots.asked_for or min(usual, self.most_beside_seasons(variable))
-        )
+        values = tally.spread_evenly(knots.asked_for or min(usual, self.most_knots(variable)))
         order_by = self.schema.order.name if self.schema.order else None
         has_trend = len(values) > 1 and self.schema.is_time(variable, order_by)
         return replace(knots, values=values, fill=tally.median, has_trend=has_trend)
@@ -69,8 +68,11 @@ class KnotPlacer:
             self._tallies[variable] = Tally(np.append(self.draw.rows.x[:, variable], ends))
         return self._tallies[variable]
 
-    def most_beside_seasons(self, variable: int) -> int:
-        """Knots within a cycle would take over the season, and forecasts would lose it."""
+    def most_knots(self, variable: int) -> int:
+        """The most knots by default: one a cycle, for a date whose season is a term.
+
+        Knots within a cycle would take over the season, and forecasts would lose it.
+        """
         cycles = [
             DAYS_IN_A_CYCLE[each.labels]
             for each in self.schema.computed

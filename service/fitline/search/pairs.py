@@ -29,14 +29,15 @@ class Pair:
     resolution: int
 
     def term(self, placer: KnotPlacer, finest: int = _RESOLUTIONS[-1]) -> Smooth:
+        """Make its smooth term, with at most `finest` knots along each number."""
         knots = min(self.resolution, finest)
         has_many_levels = any(isinstance(each, Levels) and each.width > 8 for each in self.margins)
-        # Finer grids than the usual one are asked for, and so are coarser ones that save much.
+        # The formula gets a k= for a finer grid than usual, or a coarser one that saves much.
         is_usual = knots == KNOTS_OF_A_PAIR or (knots < KNOTS_OF_A_PAIR and not has_many_levels)
         asked_for = None if is_usual else knots
         placed = []
         for variable in (each.variable for each in self.margins if isinstance(each, Knots)):
-            is_too_fine = knots > placer.most_beside_seasons(variable)
+            is_too_fine = knots > placer.most_knots(variable)
             placed.append(
                 placer.placed(Knots(variable, None if is_too_fine else asked_for), KNOTS_OF_A_PAIR)
             )
@@ -46,16 +47,17 @@ class Pair:
 @dataclass(frozen=True, eq=False)
 class Pairs:
     pairs: list[Pair]
-    residuals: Floats  # What would be left of each row with them, had it been left out.
+    residuals: Floats  # Leave-one-out, of the fit with these pairs added.
 
 
 class PairFinder:
-    """It is generous, as the pairs still have to earn their place in a fit."""
+    """Suggests pairs from a fit's residuals. It is generous, as they are pruned later."""
 
     def __init__(self, placer: KnotPlacer, x: Floats, margins: Sequence[Margin]) -> None:
         """`margins` are those that may be in a pair."""
         self._placer, self._x, self._margins = placer, x, set(margins)
-        self._resolutions = [4, *(each for each in _RESOLUTIONS[1:] if 10 * each**2 < len(x))]
+        coarsest, *finer = _RESOLUTIONS
+        self._resolutions = [coarsest, *(each for each in finer if 10 * each**2 < len(x))]
         self._grids: dict[tuple[int, int], Grid] = {}
 
     def find(self, fit: AdditiveFit) -> Pairs:
@@ -72,9 +74,11 @@ class PairFinder:
         while queue and len(pairs) < MOST_PAIRS:
             _, place = heapq.heappop(queue)
             best = self._at_best_resolution(promising[place], residuals, columns_left)
-            if best is None or best[1].z < 1 or best[1].gain <= least_gain:
+            if best is None:
                 continue
             pair, means = best
+            if means.z < 1 or means.gain <= least_gain:
+                continue
             if queue and means.gain < -queue[0][0]:
                 heapq.heappush(queue, (-means.gain, place))
                 continue
@@ -86,21 +90,22 @@ class PairFinder:
 
     def _promising(self, fit: AdditiveFit, residuals: Residuals) -> list[tuple[Margin, Margin]]:
         """The best pairs on a coarse grid."""
+        resolution = min(KNOTS_OF_A_PAIR, self._resolutions[-1])
         gains = {}
         for two in itertools.combinations(self._likely_margins(fit), 2):
-            grid = self._grid(Pair(two, self._resolutions[:2][-1]))
+            grid = self._grid(Pair(two, resolution))
             if grid.size <= _MOST_COLUMNS and not self._is_date_and_its_month(two):
                 gains[two] = CellMeans(grid, residuals).gain
         return sorted(gains, key=lambda two: -gains[two])[: 3 * MOST_PAIRS]
 
     def _is_date_and_its_month(self, two: tuple[Margin, Margin]) -> bool:
-        """Each month would learn the slope within its own days, and forecasts would follow it."""
+        """Whether it is such a pair, whose slopes within each month would mislead forecasts."""
         one, other = (self._placer.schema.variables[margin.variable] for margin in two)
         labels = {one.labels, other.labels}
         return one.features == other.features and labels == {(), MONTHS_FROM_MARCH}
 
     def _likely_margins(self, fit: AdditiveFit) -> list[Margin]:
-        """Those that matter most alone, and a few along which the errors change most in size."""
+        """The margins that matter most alone, and a few along which the noise changes most."""
         ranked = sorted(fit.model.design.smooth, key=lambda each: -fit.importance(each[1]))
         margins = [term.margins[0] for term, _ in ranked if term.margins[0] in self._margins]
         sizes, weights = np.abs(fit.residuals), fit.model.weights
@@ -112,7 +117,7 @@ class PairFinder:
     def _at_best_resolution(
         self, two: tuple[Margin, Margin], residuals: Residuals, columns: int
     ) -> tuple[Pair, CellMeans] | None:
-        """The coarsest that gains nearly as much as any."""
+        """The pair on the coarsest grid that gains nearly as much as any."""
         tried: list[tuple[Pair, CellMeans]] = []
         sizes = set()
         for resolution in self._resolutions:
@@ -122,7 +127,7 @@ class PairFinder:
                 sizes.add(grid.size)
                 tried.append((pair, CellMeans(grid, residuals)))
         most = max((means.gain for _, means in tried), default=0)
-        return next((each for each in tried if each[1].gain >= 0.85 * most), None)
+        return next(((pair, means) for pair, means in tried if means.gain >= 0.85 * most), None)
 
     def _grid(self, pair: Pair) -> Grid:
         one, other = (self._grid_along(margin, pair.resolution) for margin in pair.margins)

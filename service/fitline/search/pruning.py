@@ -1,7 +1,8 @@
 """Which parts of a fit earn their place.
 
-A part's support is the logarithm of how much likelier the data are with it than without it. The
-more parts of its kind were tried in vain, the more it needs.
+A part is a term's line, its bends, its levels or a pair. Its support is its log Bayes factor: how
+much likelier the data are with it than without. The more of its kind were tried in vain, the more
+it needs.
 """
 
 import math
@@ -20,7 +21,7 @@ _SUPPORT_OF_NOISE, _DEVIATION_OF_NOISE = 0.11, 0.36  # Its mean, and its standar
 
 
 def parts_worth_keeping(fit: AdditiveFit, screened_out: int) -> list[PlacedWaves]:
-    """Drop the parts one by one, weakest first, so that of two twins one stays.
+    """Drop the parts one by one, weakest first, so that of two collinear ones one stays.
 
     `screened_out` variables were tried too, but never reached the fit.
     """
@@ -51,7 +52,7 @@ def _inflation(part: PlacedWaves, fit: AdditiveFit) -> float:
 def _support_needed(
     support: dict[PlacedWaves, float], screened_out: int, total_squares: float
 ) -> dict[str, float]:
-    """By the kind of part. `total_squares` are the target's, in units of the noise."""
+    """The support that each kind of part needs. `total_squares` are in units of the noise."""
     of_variables = [each for part, each in support.items() if part.waves.kind in ("line", "levels")]
     of_bends = [each for part, each in support.items() if part.waves.kind == "bends"]
     of_variables += [0.0] * screened_out
@@ -69,14 +70,15 @@ def _support_needed(
 
 
 def _log_odds_against(support: Collection[float]) -> float:
-    """That one more of these is real; 0 if most are. Noise passes 0.5 about one time in twelve."""
-    hints = sum(each > 0.5 for each in support) - len(support) / 12
-    real = max(hints, sum(each >= _CLEAR_SUPPORT for each in support))
+    """The log-odds against one more of these parts being real; 0 if most are."""
+    hinted = [each for each in support if each > 0.5]
+    clear = [each for each in support if each >= _CLEAR_SUPPORT]
+    real = max(len(hinted) - len(support) / 12, len(clear))  # Noise passes 0.5 one time in twelve.
     return max(math.log((len(support) - real + 1) / (real + 1)), 0)
 
 
 def _many_small_effects(support: Collection[float], total_squares: float) -> bool:
-    """Whether those without clear support have more, together, than noise would give them.
+    """Whether the parts without clear support have more, together, than noise would give them.
 
     It must also be enough to matter: about 0.005 of R², as a unit explains about four of noise.
     """

@@ -13,7 +13,7 @@ _MOST_COLUMNS = 1600
 
 
 def screened(margins: Sequence[Margin], x: Floats, target: Floats, weights: Floats) -> list[Margin]:
-    """All of them if they fit, and else those that explain most on their own."""
+    """Keep all the margins if there is room, and else those that explain most on their own."""
     most_margins = max(len(x) // 3, 1)
     if len(margins) <= most_margins and sum(each.width for each in margins) <= _MOST_COLUMNS:
         return list(margins)
@@ -27,7 +27,7 @@ def screened(margins: Sequence[Margin], x: Floats, target: Floats, weights: Floa
 
 
 def _gain_alone(margin: Margin, x: Floats, residuals: Residuals) -> float:
-    """By its cells' means or, for a number, by a line through its ranks, whichever does better."""
+    """The squared error that a margin explains: by cell means or, if better, a line in ranks."""
     by_cells = CellMeans(Grid.along(margin, x), residuals).gain
     if not isinstance(margin, Knots):
         return by_cells

@@ -11,6 +11,7 @@ from fitline.design.rows import Rows
 from fitline.model.losses import Gamma, Huber, Loss
 
 _WORKING_ROUNDS = 3
+_MAD_TO_STD = 1.4826  # For normal noise: its standard deviation over its median size.
 _COST_OF_A_TRANSFORM = 4  # In log-likelihood, so that chance does not choose one.
 
 
@@ -37,7 +38,7 @@ class Target:
         return np.nan_to_num(self.weights * np.square(errors), nan=np.inf, posinf=np.inf)
 
     def log_likelihood(self, residuals: Floats) -> float:
-        """Of the target, if these residuals are normal, less a constant: as Box and Cox have it."""
+        """Box and Cox's log-likelihood of the target, less a constant and a transform's cost."""
         mean_square = np.average(np.square(residuals), weights=self.weights)
         likelihood = float(-len(residuals) / 2 * np.log(mean_square + 1e-300))
         if self.transform is None:
@@ -51,7 +52,7 @@ class Target:
 
 
 def best_scale(residuals: Mapping[Target, Floats]) -> Target:
-    """The likeliest of those that predict as well as any, as far as these rows can tell."""
+    """Choose the likeliest of the scales that predict as well as any, within chance."""
     errors = {target: target.errors_in_own_units(residuals[target]) for target in residuals}
     best = min(errors, key=lambda target: errors[target].mean())
     as_good = [best]
@@ -85,7 +86,8 @@ def working_target(rows: Rows, loss: Loss, fitted: Callable[[Target], Floats]) -
 def _working(rows: Rows, loss: Loss, linear: Floats) -> Target:
     if isinstance(loss, Huber):
         sizes = np.abs(rows.y - linear) * (1 if rows.weights is None else np.sqrt(rows.weights))
-        loss = Huber(1.4826 * float(np.median(sizes) or sizes.mean()) or 1.0)
+        typical_size = float(np.median(sizes) or sizes.mean())
+        loss = Huber(_MAD_TO_STD * typical_size or 1.0)
     residuals, weights = loss.working(rows.y, linear, rows.weights)
-    noise = loss.working_noise and loss.working_noise / float(weights.mean())
+    noise = None if loss.working_noise is None else loss.working_noise / float(weights.mean())
     return Target(linear + residuals, weights / weights.mean(), None, noise)

@@ -31,7 +31,7 @@ from fitline.search.screening import screened
 from fitline.search.targets import Target, best_scale, scales_of, working_target
 
 _STEPS, _STEPS_TO_COMPARE = 4, 2  # Of tuning. A search needs far fewer than the final fit.
-_PROMISING = 1.5  # A transform is, unless its error is this many times the least.
+_MOST_ERROR_RATIO = 1.5  # A transform is dropped if its error is over this many times the least.
 
 
 @dataclass(frozen=True)
@@ -60,16 +60,17 @@ class _Trial:
 
 
 def find_terms(candidates: Candidates, loss: Loss, meter: Meter) -> Found:
+    """Run the four steps above."""
     x, rows = candidates.x, candidates.placer.draw.rows
     few_levels = [each for each in candidates.margins if each.width <= MOST_DENSE_LEVELS]
     margins = screened(few_levels, x, rows.y, Target.of(rows).weights)
     if not (margins and np.ptp(rows.y)):
         own = Target.of(rows)
-        large = _of_many_levels(candidates, own.values - own.values.mean(), own.weights)
+        large = _best_large_category(candidates, own.values - own.values.mean(), own.weights)
         return Found(None, [], large) if large else _nothing(candidates)
     alone = [Smooth((margin,)) for margin in margins]
     trials = sorted(_trials(candidates, alone, loss, meter), key=lambda trial: trial.error)
-    too_much = _PROMISING * trials[0].error
+    too_much = _MOST_ERROR_RATIO * trials[0].error
     trials = [trial for trial in trials if trial.error <= too_much or not trial.target.transform]
 
     # Coarse grids show as well as fine ones whether a pair matters.
@@ -80,7 +81,7 @@ def find_terms(candidates: Candidates, loss: Loss, meter: Meter) -> Found:
     kept_pairs = [pairs[part.term].term(candidates.placer) for part in kept if part.term in pairs]
     needed = {candidates.indicated.get(at, at) for part in kept for at in part.term.variables}
     bent = {part.term for part in kept if part.waves.kind == "bends"}
-    lines, smooths = [], _of_many_levels(candidates, best.fit.residuals, best.target.weights)
+    lines, smooths = [], _best_large_category(candidates, best.fit.residuals, best.target.weights)
     for variable in sorted(needed):
         term = candidates.term_of(variable)
         if _line_will_do(term, term in bent, fit, x):
@@ -89,12 +90,19 @@ def find_terms(candidates: Candidates, loss: Loss, meter: Meter) -> Found:
             smooths.append(term)
     if not (lines or smooths):
         return _nothing(candidates)
+    kept_pairs = _pairs_with_room(kept_pairs, smooths, len(needed), meter.limits.max_terms)
+    return Found(best.target.transform, lines, smooths + kept_pairs)
+
+
+def _pairs_with_room(
+    pairs: Sequence[Smooth], smooths: Sequence[Smooth], variables: int, max_terms: int
+) -> list[Smooth]:
+    """The first pairs, as many as `max_terms` allows beside the other terms."""
     # Curves get more knots once they are fewer, and each variable may need an indicator.
     taken = sum(term.width for term in smooths if term.width <= MOST_DENSE_LEVELS)
-    room = meter.limits.max_terms - taken - KNOTS_OF_ALL_CURVES - 2 * len(needed)
-    sizes = accumulate(term.width for term in kept_pairs)
-    kept_pairs = [term for term, size in zip(kept_pairs, sizes, strict=True) if size <= room]
-    return Found(best.target.transform, lines, smooths + kept_pairs)
+    room = max_terms - taken - KNOTS_OF_ALL_CURVES - 2 * variables
+    widths = accumulate(term.width for term in pairs)
+    return [term for term, width in zip(pairs, widths, strict=True) if width <= room]
 
 
 def _nothing(candidates: Candidates) -> Found:
@@ -122,7 +130,7 @@ def _trials(
 
 
 def _pairs_of(trials: Sequence[_Trial]) -> list[Pair]:
-    """Those of the first, and of the others as far as there is room."""
+    """The first trial's pairs, and those of the others as far as there is room."""
     pairs: dict[frozenset[Margin], Pair] = {}
     for trial in trials:
         for pair in trial.pairs.pairs:
@@ -154,7 +162,10 @@ def _fitted(terms: Sequence[Smooth], x: Floats, meter: Meter, target: Target) ->
 
 
 def _line_will_do(term: Smooth, has_bends: bool, fit: AdditiveFit, x: Floats) -> bool:
-    """With far-out values, which a curve is wary of, a line must fit as well by Akaike's rule."""
+    """Whether a line can stand in for a curve. Mostly it can if the curve has no bends.
+
+    With far-out values, which pull a line more than a curve, it must fit as well by AIC.
+    """
     (margin,) = term.margins
     if not isinstance(margin, Knots):
         return False
@@ -171,7 +182,7 @@ def _line_will_do(term: Smooth, has_bends: bool, fit: AdditiveFit, x: Floats) ->
     return bool(left_by_line < left_by_curve + allowance)
 
 
-def _of_many_levels(candidates: Candidates, errors: Floats, weights: Floats) -> list[Smooth]:
+def _best_large_category(candidates: Candidates, errors: Floats, weights: Floats) -> list[Smooth]:
     """Of the categories that are too large for columns, the one that explains most, if any does."""
     residuals = Residuals(errors, weights)
     gains = {}
@@ -180,4 +191,5 @@ def _of_many_levels(candidates: Candidates, errors: Floats, weights: Floats) -> 
             means = CellMeans(Grid.along(margin, candidates.x), residuals)
             if means.z > 3:
                 gains[Smooth((margin,))] = means.gain
-    return sorted(gains, key=lambda term: gains[term])[-1:]
+    by_gain = sorted(gains, key=lambda term: gains[term])
+    return by_gain[-1:]
