@@ -18,14 +18,14 @@ from fitline.model.report import Metrics
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table, match_key
 
-Measure = Literal["mse", "mae", "deviance"]
+MetricName = Literal["mse", "mae", "deviance"]
 _SIGNIFICANCE = 0.05
 
 
 class PairedTest(TypedDict):
     """`difference` is the model's `metric` less the other's, so below 0 it is the better."""
 
-    metric: Measure
+    metric: MetricName
     difference: float | None
     std_error: float | None
     p_value: float | None
@@ -53,7 +53,7 @@ def compare(
 ) -> Comparison:
     """Score both on the rows that both predict, with the same weights."""
     _require_one_target(model, other)
-    measure, differences, rows = _measure(model, other), _Differences(), 0
+    metric, differences, rows = _common_metric(model, other), _Differences(), 0
     ours, theirs = (LabelledPredictor(each, options, target) for each in (model, other))
     weight = model.schema.weight or other.schema.weight
     for predictor in (ours, theirs):
@@ -65,13 +65,13 @@ def compare(
         rows += len(table)
         scores.add(block)
         other_scores.add(other_block)
-        losses = _losses(measure, model, block), _losses(measure, other, other_block)
-        differences.add(_beyond_rounding(*losses, measure, block.rows.y), block.rows.weights)
+        losses = _losses(metric, model, block), _losses(metric, other, other_block)
+        differences.add(_beyond_rounding(*losses, metric, block.rows.y), block.rows.weights)
 
     reasons = ours.notices()
     reasons += [_of_the_other(each) for each in theirs.notices() if each not in reasons]
     notices = scores.notices(reasons)
-    test = differences.test(measure, rows - scores.sums.rows)
+    test = differences.test(metric, rows - scores.sums.rows)
     return Comparison(scores.metrics(), other_scores.metrics(), test, notices)
 
 
@@ -105,7 +105,7 @@ def _target_in_words(model: Model) -> str:
     return f"{quote(target.name)} ({values})"
 
 
-def _measure(model: Model, other: Model) -> Measure:
+def _common_metric(model: Model, other: Model) -> MetricName:
     """What both minimised, if that is the same. Any two means can be judged by squared error."""
     if model.loss.name != other.loss.name:
         return "mse"
@@ -115,7 +115,7 @@ def _measure(model: Model, other: Model) -> Measure:
 
 
 def _with_names(table: Table, model: Model, other: Model) -> Table:
-    """`X` has the model's features in its order, which need not be the other's."""
+    """Name the columns of a bare `X` by the first model, so that the other finds its own."""
     is_bare_array = bool(table.labels) and not table.named
     has_both = len(table.names) == len(model.names) and set(other.names) <= set(model.names)
     return replace(table, names=model.names, named=True) if is_bare_array and has_both else table
@@ -125,20 +125,22 @@ def _in_common(one: Predicted, other: Predicted) -> tuple[Predicted, Predicted]:
     places, other_places = one.rows.indices(), other.rows.indices()
     if np.array_equal(places, other_places):
         return one, other
-    _, kept, other_kept = np.intersect1d(places, other_places, True, return_indices=True)
+    _, kept, other_kept = np.intersect1d(
+        places, other_places, assume_unique=True, return_indices=True
+    )
     return one[kept], other[other_kept]
 
 
-def _losses(measure: Measure, model: Model, block: Predicted) -> Floats:
-    if measure == "deviance":
+def _losses(metric: MetricName, model: Model, block: Predicted) -> Floats:
+    if metric == "deviance":
         return 2 * model.loss.costs(block.rows.y, block.linear, None)
     errors = np.abs(block.predictions - block.rows.y)
-    return errors if measure == "mae" else np.square(errors)
+    return errors if metric == "mae" else np.square(errors)
 
 
-def _beyond_rounding(losses: Floats, other_losses: Floats, measure: Measure, y: Floats) -> Floats:
-    """The differences, less those by which two spellings of one model would differ."""
-    of_exact_fits = np.square(1e-12 * y) if measure == "mse" else 1e-12 * np.abs(y)
+def _beyond_rounding(losses: Floats, other_losses: Floats, metric: MetricName, y: Floats) -> Floats:
+    """The differences of the losses, with 0 for those that are only rounding."""
+    of_exact_fits = np.square(1e-12 * y) if metric == "mse" else 1e-12 * np.abs(y)
     rounding = 1e-9 * (losses + other_losses) + of_exact_fits
     return np.where(np.abs(losses - other_losses) < rounding, 0.0, losses - other_losses)
 
@@ -160,7 +162,7 @@ class _Differences:
         self._by_weight += weights.sum(), weighted.sum()
         self._by_squared_weight += weights @ weights, weights @ weighted, weighted @ weighted
 
-    def test(self, measure: Measure, rows_left_out: int) -> PairedTest:
+    def test(self, metric: MetricName, rows_left_out: int) -> PairedTest:
         """Student's paired t-test, with Kish's effective number of rows."""
         weight, total = self._by_weight
         mean, rows = total / weight, weight**2 / self._by_squared_weight[0]
@@ -170,7 +172,7 @@ class _Differences:
             std_error = math.sqrt(max(squares, 0) * rows / (rows - 1)) / float(weight)
             p_value = float(2 * special.stdtr(rows - 1, -abs(mean) / std_error)) if mean else 1.0
         return PairedTest(
-            metric=measure,
+            metric=metric,
             difference=float(mean),
             std_error=std_error,
             p_value=p_value,

@@ -76,7 +76,7 @@ def formula_of(model: Model, has_intercept: bool) -> str:
 
 
 def written_smooth(smooth: Smooth, written: list[str]) -> str:
-    """Numbers that ask for as many knots share an s(), which any categories multiply."""
+    """Write a smooth term. Numbers with the same k= share an s(), which categories multiply."""
     by_knots: dict[int | None, list[str]] = defaultdict(list)
     categories = []
     for margin in smooth.margins:
@@ -116,7 +116,7 @@ def _written(model: Model, position: int) -> str:
 
 
 def _needs_declaring(category: Levels, column: Column) -> bool:
-    """Whether its levels might be read as numbers or dates."""
+    """Whether a category needs C(), as its levels might be read as numbers or dates."""
     levels = " ".join(category.levels[:999])
     has_words = not column.declared and re.search(r"[^\W\d]", levels)
     return bool(re.search("[0-9]|(?i:true)", levels)) and not has_words
@@ -155,10 +155,10 @@ def equation_note(model: Model) -> str | None:
 
 
 def describe_columns(model: Model) -> Iterator[Feature]:
-    ranges = zip(model.low.tolist(), model.high.tolist(), strict=True)
-    for feature, (column, (low, high)) in enumerate(
-        zip(model.schema.features, ranges, strict=False)
-    ):
+    """Describe each feature: its kind, and its training range or its levels."""
+    lows, highs = model.low.tolist(), model.high.tolist()
+    for feature, column in enumerate(model.schema.features):
+        low, high = lows[feature], highs[feature]
         category = model.design.categories.get(feature)
         has_range = category is None and not math.isnan(low)
         yield Feature(

@@ -30,7 +30,7 @@ class Moments:
         return replace(self.mixed(other, other.count / count), count=count) if count else self
 
     def mixed(self, other: "Moments", share: float) -> "Moments":
-        """Those of a population of which `other` stands for this share, and `self` for the rest."""
+        """The moments of a mixture, in which `other` has this share and `self` the rest."""
         if not (self.count and other.count):
             return self if self.count else other
         rest, shift = 1 - share, other.mean - self.mean
@@ -63,7 +63,7 @@ class Histogram:
         )
 
     def with_more(self, values: Floats, share: float) -> "Histogram":
-        """As `Moments.mixed`, with a draw of values that stands for that share.
+        """Mix in a draw of new values, which stands for this share of all rows.
 
         It keeps its cuts and gains those beyond them. If the new rows are the more, their other
         cuts join too, and split the old rows of a bin as they split the new ones.
@@ -99,7 +99,7 @@ NO_VALUES = Histogram(Moments(), Moments(), [], [])
 
 @np.errstate(all="ignore")
 def histograms(columns: Floats) -> list[Histogram]:
-    """One for each row of `columns`, which this sorts. NaN is a missing value."""
+    """Make a histogram of each row of `columns`, and sort it in place. NaN is a missing value."""
     columns.sort()
     moments = _moments(columns)
     log_sizes = _moments(np.log(np.abs(columns)))
@@ -116,7 +116,7 @@ def histograms(columns: Floats) -> list[Histogram]:
 
 
 def _moments(columns: Floats) -> list[Moments]:
-    """Those of the finite values in each row of `columns`."""
+    """The moments of the finite values in each row of `columns`."""
     finite = np.isfinite(columns)
     if finite.all():
         counts = np.full(len(columns), float(columns.shape[1]))
@@ -163,7 +163,7 @@ class LevelShares:
         return LevelShares(count, {levels[at]: int(counts[at]) / count for at in present})
 
     def mixed(self, other: "LevelShares", share: float) -> "LevelShares":
-        """As `Moments.mixed`."""
+        """The shares in a mixture, in which `other` has this share and `self` the rest."""
         if not (self.count and other.count):
             return self if self.count else other
         shares: Counter[str] = Counter()
@@ -174,6 +174,6 @@ class LevelShares:
 
     @property
     def chance_of_a_new_level(self) -> float:
-        """After Good and Turing: the share of the rows that are the only one of their level."""
+        """Good and Turing's estimate: the share of rows that are the only one of their level."""
         repeated = sum(share for share in self.shares.values() if share * self.count > 1.5)
         return max(1 - repeated, 0.0)

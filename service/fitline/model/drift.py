@@ -59,6 +59,8 @@ def find_drift(
 
 
 class _Batch:
+    """The tallies of a batch's features, target and errors."""
+
     def __init__(self, fit: Fit, options: ReadOptions, target: str | None) -> None:
         if fit.profile is None:
             raise Conflict(
@@ -105,12 +107,12 @@ class _Batch:
         return has_target and (table.named or len(table.names) > len(self._model.names))
 
     def _add_features(self, features: Features, counted: Flags) -> Flags:
-        """Give the rows that are comparable: those that the fit would not have left out."""
+        """Tally the features. Return the rows that the fit would not have left out."""
         for at, cells in features.unreadable.items():
             self._note_unreadable(self._model.names[at], cells & counted)
         absent = ~(np.abs(features.x) <= LARGEST)
-        self._rows += int(counted.sum())
-        self._missing += (absent & counted[:, None]).sum(axis=0)
+        self._rows += int(np.count_nonzero(counted))
+        self._missing += np.count_nonzero(absent & counted[:, None], axis=0)
         if self._profile.gaps.dropped_incomplete:
             counted = counted & ~absent.any(axis=1)
         for at, watch in enumerate(self._features):
@@ -138,44 +140,47 @@ class _Batch:
         if len(rows):
             scored = predicted(model, rows)
             self._scores.add(scored)
-            self._errors.add(self._excess(error_sizes(model, scored.rows.y, scored.linear)))
+            self._errors.add(self._less_tolerance(error_sizes(model, scored.rows.y, scored.linear)))
 
-    def _excess(self, sizes: Floats) -> Floats:
+    def _less_tolerance(self, sizes: Floats) -> Floats:
+        """Shrink the sizes of errors by what is tolerated: rounding, and a tenth."""
         target = self._profile.target.moments
         rounding = _ROUNDING * (target.std + 1e-3 * abs(target.mean))
         return np.maximum(sizes - rounding, 0) / _ERROR_TOLERANCE
 
     def _note_unreadable(self, name: str, cells: Flags) -> None:
-        if count := int(cells.sum()):
+        if count := int(np.count_nonzero(cells)):
             self._unreadable[name] = self._unreadable.get(name, 0) + count
 
     def compare(self) -> Drift:
         if not self._rows:
             raise Refusal("no_rows", "No row is left to compare: every weight is 0.")
-        level = FALSE_ALARMS / (len(self._features) + 2)
-        columns = [self._feature_drift(at, level) for at in range(len(self._features))]
+        significance = FALSE_ALARMS / (len(self._features) + 2)
+        columns = [self._feature_drift(at, significance) for at in range(len(self._features))]
         is_scored = self._scores.sums.rows > 0
         return Drift(
             rows=self._rows,
             drifted=[column["name"] for column in columns if column["drifted"]],
             columns=columns,
-            target=self._target.compare(level) if self._target.bins.moments.count else None,
-            error=self._error_drift(level) if is_scored else None,
+            target=self._target.compare(significance) if self._target.bins.moments.count else None,
+            error=self._error_drift(significance) if is_scored else None,
             metrics=self._scores.metrics() if is_scored else None,
             warnings=self._notices(),
         )
 
-    def _feature_drift(self, at: int, level: float) -> ColumnDrift:
-        drift, gaps = self._features[at].compare(0.8 * level), self._profile.gaps
+    def _feature_drift(self, at: int, significance: float) -> ColumnDrift:
+        drift, gaps = self._features[at].compare(0.8 * significance), self._profile.gaps
         old = gaps.by_column[self._model.names[at]] / gaps.rows
         new = float(self._missing[at]) / self._rows
         drift["training"]["missing"], drift["batch"]["missing"] = old, new
         missing = self._missing[at : at + 1]
-        if moved_shares(np.array([old]), gaps.rows, missing, self._rows, 0.2 * level, "up").any():
+        if moved_shares(
+            np.array([old]), gaps.rows, missing, self._rows, 0.2 * significance, "up"
+        ).any():
             note_change(drift, "missing", f"Missing values went from {old:.1%} to {new:.1%}.")
         return drift
 
-    def _error_drift(self, level: float) -> ErrorDrift:
+    def _error_drift(self, significance: float) -> ErrorDrift:
         expected = self._profile.errors
         if not expected.cuts:
             message = "The model follows its own rows too closely to say what error to expect."
@@ -183,7 +188,9 @@ class _Batch:
         old, mean = expected.moments, self._errors.moments.mean * _ERROR_TOLERANCE
         ratio = mean / old.mean if old.mean else None
         old_rows = min(old.count, self._spare_rows)  # Each term uses up a row's error.
-        if not moved_bins(np.array(expected.below), old_rows, self._errors.counts, level, "up"):
+        if not moved_bins(
+            np.array(expected.below), old_rows, self._errors.counts, significance, "up"
+        ):
             return ErrorDrift(drifted=False, ratio=ratio, message=None)
         message = f"The mean size of an error is {mean:.6g}, where {old.mean:.6g} was expected."
         return ErrorDrift(drifted=True, ratio=ratio, message=message)

@@ -13,7 +13,7 @@ from fitline.model.model import Model
 
 
 def columns_by_effect(design: Design) -> dict[tuple[int, ...], list[int]]:
-    """An effect is all the terms of the same variables, in the order that the first has them."""
+    """Group the columns by effect. Its key has its variables, in its first term's order."""
     orders: dict[frozenset[int], tuple[int, ...]] = {}
     columns: dict[tuple[int, ...], list[int]] = defaultdict(list)
     for term, span in zip(design.terms, design.spans, strict=True):
@@ -23,21 +23,22 @@ def columns_by_effect(design: Design) -> dict[tuple[int, ...], list[int]]:
 
 
 def effect_names(model: Model) -> dict[tuple[int, ...], str]:
-    """By their variables. Where a column's own name would make two the same, it is in backticks."""
+    """Name each effect. If two names would be the same, columns' names go in backticks."""
     names, effects = list(model.variable_names), list(columns_by_effect(model.design))
     plain = Counter(":".join(names[at] for at in effect) for effect in effects)
     offset = model.schema.response.offset
-    plain.update(() if offset is None else [names[offset]])
+    if offset is not None:
+        plain[names[offset]] += 1
     if max(plain.values()) > 1:
         names[: len(model.names)] = map(written_name, model.names)
     return {effect: ":".join(names[at] for at in effect) for effect in effects}
 
 
 class Effects:
-    """Each has a mean of 0 over the training rows, so `baseline` is the mean linear predictor.
+    """A model's effects, each centred to a mean of 0 over the training rows.
 
-    A model that does not know its rows' means, as those of release 0.1.0, has the intercept there.
-    Rows are recoded for the model's design.
+    So `baseline` is the mean linear predictor; or the intercept, for a model of release 0.1.0,
+    which does not know its rows' means. Methods take rows that are recoded for the model's design.
     """
 
     def __init__(self, model: Model) -> None:
@@ -66,7 +67,7 @@ class Effects:
             self._root = None if self._root is None else change @ self._root
 
     def contributions(self, x: Floats) -> Floats:
-        """[rows, effects]. The baseline, these and any offset add up to the linear predictor."""
+        """What each effect adds to the baseline and any offset, as [rows, effects]."""
         added: Floats = self._design.combine(x, self._own_coefficients) - self._effect_means
         return added
 
@@ -83,7 +84,7 @@ class Effects:
         return self._centred(effect, x, self._coefficients)
 
     def std_errors(self, effect: int, x: Floats) -> Floats | None:
-        """Those of `contribution`. An absorbed category has none."""
+        """The standard errors of `contribution`. An absorbed category has none."""
         model, covariance, root = self._model, self._model.estimate.covariance, self._root
         if covariance is None or root is None or model.absorbed in self.variables[effect]:
             return None

@@ -61,7 +61,7 @@ class Scores:
         return metrics_of(self.sums, self._loss) | {"bias": self._signed_error / self.sums.weight}
 
     def notices(self, reasons: list[Notice]) -> list[Notice]:
-        """The reasons why rows were left out, and any of its own. With no row left, it refuses."""
+        """Add its warnings to the reasons why rows were left out. Refuse if no row is left."""
         if not self.sums.rows:
             messages = (reason["message"] for reason in reasons)
             raise Refusal("no_rows", " ".join(["No row is left to score.", *messages]))
@@ -112,6 +112,7 @@ def evaluate(
 
 
 def weighted_if_possible(schema: Schema, table: Table) -> Schema:
+    """The schema, without its column of weights if the table lacks that."""
     if schema.weight and match_key(schema.weight.name) not in map(match_key, table.names):
         return replace(schema, weight=None)
     return schema

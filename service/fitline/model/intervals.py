@@ -20,7 +20,7 @@ class Interval:
 def limits(
     model: Model, covariance: Covariance, x: Floats, linear: Floats, interval: Interval
 ) -> tuple[Floats, Floats]:
-    """The lower and the upper one, for recoded rows with this linear predictor."""
+    """The lower and the upper limit, for recoded rows with this linear predictor."""
     variances, std = variances_of(model, covariance, x), covariance.residual_std
     tails = np.array([[1 - interval.level], [1 + interval.level]]) / 2
     quantiles = special.stdtrit(covariance.df or np.inf, tails[1]) * np.array([[-1], [1]])
@@ -30,17 +30,16 @@ def limits(
     elif isinstance(model.loss, Poisson):
         dispersion = covariance.dispersion / covariance.row_weight
         variances *= max(covariance.dispersion, covariance.row_weight)
-        lower, upper = _of_counts(model.mean(linear), variances, dispersion, tails)
+        lower, upper = _poisson_limits(model.mean(linear), variances, dispersion, tails)
     elif isinstance(model.loss, Gamma):
         dispersion = std * std / covariance.row_weight
-        lower, upper = _of_amounts(model.mean(linear), variances * std * std, dispersion, tails)
+        lower, upper = _gamma_limits(model.mean(linear), variances * std * std, dispersion, tails)
     else:
         # The limits for a row are quantiles, which need no allowance for the transform.
-        margins = quantiles * std * np.sqrt(1 + variances)
         if spread := model.estimate.spread:
             levels = {at: category.levels for at, category in model.design.categories.items()}
-            scales = spread.scales(x, levels, linear)
-            margins = spread.quantiles_at(tails) * scales * std * np.sqrt(1 + variances)
+            quantiles = spread.quantiles_at(tails) * spread.scales(x, levels, linear)
+        margins = quantiles * std * np.sqrt(1 + variances)
         lower, upper = model.schema.response.restored(linear + margins)
         if spread and spread.is_never_negative:
             lower = np.maximum(lower, np.minimum(model.mean(linear), 0))
@@ -49,7 +48,7 @@ def limits(
 
 
 def variances_of(model: Model, covariance: Covariance, x: Floats) -> Floats:
-    """Of the linear predictor, in units of `residual_std` squared."""
+    """The variance of each row's linear predictor, in units of `residual_std` squared."""
     variances = np.zeros(len(x))
     for piece in chunks(len(x), len(covariance.root)):
         whitened = model.unabsorbed_design.combine(x[piece], covariance.root)
@@ -62,7 +61,9 @@ def variances_of(model: Model, covariance: Covariance, x: Floats) -> Floats:
     return variances
 
 
-def _of_counts(means: Floats, log_variances: Floats, dispersion: float, tails: Floats) -> Floats:
+def _poisson_limits(
+    means: Floats, log_variances: Floats, dispersion: float, tails: Floats
+) -> Floats:
     """Quantiles of the negative binomial that has the variance of a new count.
 
     That allows for the doubt about the mean, and for training rows that varied more than Poisson's.
@@ -77,7 +78,7 @@ def _of_counts(means: Floats, log_variances: Floats, dispersion: float, tails: F
     return counts
 
 
-def _of_amounts(means: Floats, log_variances: Floats, dispersion: float, tails: Floats) -> Floats:
+def _gamma_limits(means: Floats, log_variances: Floats, dispersion: float, tails: Floats) -> Floats:
     return _gamma_quantiles(means, dispersion + log_variances * (1 + dispersion), tails)
 
 

@@ -22,7 +22,7 @@ _TINY = 1e-300
 
 
 class Derivatives(NamedTuple):
-    """Of each row's cost by its linear predictor, for a weight of 1."""
+    """The derivatives of each row's cost by its linear predictor, for a weight of 1."""
 
     scores: Floats  # Minus the first.
     curvatures: Floats  # The second.
@@ -154,7 +154,7 @@ class Logistic(Likelihood):
         return Derivatives(signs * other_probabilities, own_probabilities * other_probabilities)
 
     def saturated(self, y: Floats) -> Floats:
-        return _times_own_log(y) + _times_own_log(1 - y)
+        return _x_log_x(y) + _x_log_x(1 - y)
 
     def open_directions(self, y: Floats) -> Floats:
         return 2 * y - 1
@@ -200,7 +200,7 @@ class Poisson(LogLinked):
         return Derivatives(y - means, means)
 
     def saturated(self, y: Floats) -> Floats:
-        return _times_own_log(y) - y
+        return _x_log_x(y) - y
 
     def open_directions(self, y: Floats) -> Floats:
         return np.where(y > 0, 0.0, -1.0)
@@ -225,7 +225,7 @@ class Gamma(LogLinked):
         return np.zeros(len(y))
 
 
-def _times_own_log(values: Floats) -> Floats:
+def _x_log_x(values: Floats) -> Floats:
     products: Floats = values * np.log(np.maximum(values, _TINY))
     return products
 

@@ -12,16 +12,18 @@ from fitline.model.fit import Fit
 from fitline.tables.table import match_key
 
 _CODE = "scale_changed"
-_OTHER_SIZE, _OTHER_SPREAD = math.log(2), math.log(1.5)
+_LEAST_LOG_SIZE_RATIO, _LEAST_LOG_STD_RATIO = math.log(2), math.log(1.5)
 _FALSE_ALARMS = 0.001
 
 
 def with_scale_warning(fit: Fit, previous: Fit) -> Fit:
-    before = {match_key(name): histogram for name, histogram in _numbers(previous).items()}
-    now, factors = _numbers(fit), {}
+    before = {
+        match_key(name): histogram for name, histogram in _histograms_by_name(previous).items()
+    }
+    now, factors = _histograms_by_name(fit), {}
     for name, histogram in now.items():
         old = before.get(match_key(name))
-        if old and (factor := _factor(old, histogram, _FALSE_ALARMS / len(now))):
+        if old and (factor := _scale_factor(old, histogram, _FALSE_ALARMS / len(now))):
             factors[name] = factor
     if not factors:
         return fit
@@ -35,8 +37,8 @@ def with_scale_warning(fit: Fit, previous: Fit) -> Fit:
     return replace(fit, report=fit.report | {"warnings": warnings})
 
 
-def _numbers(fit: Fit) -> dict[str, Histogram]:
-    """The target and the features that have a scale. A model of 0.1.0 may still have its sample."""
+def _histograms_by_name(fit: Fit) -> dict[str, Histogram]:
+    """Histograms of the columns that have a scale. A model of 0.1.0 gets them from its sample."""
     schema = fit.model.schema
     if fit.profile:
         found = [fit.profile.target, *fit.profile.features]
@@ -51,24 +53,24 @@ def _numbers(fit: Fit) -> dict[str, Histogram]:
     }
 
 
-def _factor(old: Histogram, new: Histogram, level: float) -> float | None:
+def _scale_factor(old: Histogram, new: Histogram, significance: float) -> float | None:
     """The ratio of the typical sizes, if it is large, beyond chance, and shown by the spread too.
 
     The sizes are geometric means, which a few outliers hardly move.
     """
     before, after = old.log_sizes, new.log_sizes
     growth = after.mean - before.mean
-    if abs(growth) < _OTHER_SIZE or min(before.count, after.count) < 2:
+    if abs(growth) < _LEAST_LOG_SIZE_RATIO or min(before.count, after.count) < 2:
         return None
     if not (old.moments.std and new.moments.std):
         return None
     spread_growth = math.log(new.moments.std) - math.log(old.moments.std)
-    if math.copysign(1, growth) * spread_growth < _OTHER_SPREAD:
+    if (spread_growth if growth > 0 else -spread_growth) < _LEAST_LOG_STD_RATIO:
         return None
     df = before.count + after.count - 2
     variance = (before.count * before.std**2 + after.count * after.std**2) / df
     std_error = math.sqrt(variance * (1 / before.count + 1 / after.count))
-    if abs(growth) < -special.stdtrit(df, level / 2) * std_error:
+    if abs(growth) < -special.stdtrit(df, significance / 2) * std_error:
         return None
     return math.exp(min(max(growth, -700), 700))
 

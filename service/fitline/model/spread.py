@@ -15,10 +15,11 @@ NORMAL_SCORES = np.array([-9, *np.linspace(-3, 3, 25), 9])
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """An error is `residual_std`, times the row's scale, times a draw from one distribution.
+    """A model of heteroscedastic errors.
 
-    The scale's logarithm is a sum of smooth terms. Their variables are some of the model's,
-    followed by its linear predictor.
+    An error is `residual_std`, times the row's scale, times a draw from one distribution. The
+    scale's logarithm is a sum of smooth terms. Their variables are some of the model's, followed
+    by its linear predictor.
     """
 
     variables: tuple[int, ...]
@@ -28,7 +29,7 @@ class Spread:
     is_never_negative: bool  # Whether the target is, so that its limits are not either.
 
     def scales(self, x: Floats, levels: Mapping[int, tuple[str, ...]], linear: Floats) -> Floats:
-        """`levels` are the model's, which an append may have added to."""
+        """Each row's scale. `levels` are the model's, which an append may have added to."""
         own_levels = {own: levels[at] for own, at in enumerate(self.variables) if at in levels}
         own = self.design.recode(np.column_stack([x[:, self.variables], linear]), own_levels)
         return np.exp(self.design.combine(own, self.coefficients))

@@ -17,7 +17,7 @@ from fitline.tables.cells.columns import Column, Kind
 Change = Literal["missing", "shift", "spread", "shape", "earlier", "levels", "new_levels"]
 _LEVELS_SHOWN = 20
 _NEW_LEVELS_KEPT = 1000
-_OTHER_SPREAD = 1.2
+_LEAST_STD_RATIO = 1.2  # Standard deviations that differ by more than this factor are reported.
 
 
 class Figures(TypedDict):
@@ -45,12 +45,14 @@ class ColumnDrift(TypedDict):
 
 
 class Watch(ABC):
+    """Tallies one column of a batch, to tell whether it has drifted."""
+
     def __init__(self, column: Column) -> None:
         self._column = column
 
     @abstractmethod
-    def compare(self, level: float) -> ColumnDrift:
-        """`level` is the chance of a false alarm that is allowed."""
+    def compare(self, significance: float) -> ColumnDrift:
+        """Compare with the training rows. `significance` is the chance of a false alarm."""
 
     def _unchanged(self, training: Figures, batch: Figures) -> ColumnDrift:
         return ColumnDrift(
@@ -85,14 +87,14 @@ class Bins:
 
 
 class NumberWatch(Watch):
-    """A column that `moves_on`, as a date does, has drifted only if it goes back."""
+    """Watches a number. One that `moves_on`, as a date does, has drifted only if it goes back."""
 
     def __init__(self, column: Column, training: Histogram, moves_on: bool) -> None:
         super().__init__(column)
         self._training, self._moves_on = training, moves_on
         self.bins = Bins(training)
 
-    def compare(self, level: float) -> ColumnDrift:
+    def compare(self, significance: float) -> ColumnDrift:
         old, new = self._training.moments, self.bins.moments
         drift = self._unchanged(_number_figures(old), _number_figures(new))
         has_ratios = old.std > 0 and new.count > 0
@@ -100,10 +102,10 @@ class NumberWatch(Watch):
         drift["spread_ratio"] = new.std / old.std if has_ratios else None
         below, counts = np.array(self._training.below), self.bins.counts
         if self._moves_on:
-            if moved_shares(below[:1], old.count, counts[:1], new.count, level, "up").any():
+            if moved_shares(below[:1], old.count, counts[:1], new.count, significance, "up").any():
                 share = counts[0] / new.count
                 note_change(drift, "earlier", f"{share:.1%} of it is before the training rows.")
-        elif moved_bins(below, old.count, counts, level):
+        elif moved_bins(below, old.count, counts, significance):
             _describe_move(drift, old, new)
         return drift
 
@@ -118,7 +120,7 @@ def _describe_move(drift: ColumnDrift, old: Moments, new: Moments) -> None:
     if abs(new.mean - old.mean) > SMALLEST_EFFECT * max(old.std, new.std):
         size = f", by {drift['shift']:+.3g} standard deviations" if old.std else ""
         note_change(drift, "shift", f"Its mean went from {old.mean:.6g} to {new.mean:.6g}{size}.")
-    if max(old.std, new.std) > _OTHER_SPREAD * min(old.std, new.std):
+    if max(old.std, new.std) > _LEAST_STD_RATIO * min(old.std, new.std):
         sentence = f"Its standard deviation went from {old.std:.6g} to {new.std:.6g}."
         note_change(drift, "spread", sentence)
     if not drift["changes"]:
@@ -135,7 +137,7 @@ class CategoryWatch(Watch):
         self._rows = 0
 
     def add(self, codes: Floats, spellings: tuple[str, ...]) -> None:
-        """`codes` are positions among the block's own `spellings`."""
+        """Count a block's levels. `codes` are positions among its own `spellings`."""
         counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(spellings))
         positions = self._category.recode(np.arange(float(len(spellings))), spellings)
         known = positions != UNSEEN
@@ -146,7 +148,7 @@ class CategoryWatch(Watch):
             if spelling in self._new_levels or len(self._new_levels) < _NEW_LEVELS_KEPT:
                 self._new_levels[spelling] += int(counts[at])
 
-    def compare(self, level: float) -> ColumnDrift:
+    def compare(self, significance: float) -> ColumnDrift:
         training, levels, rows = self._training, self._category.levels, self._rows
         old = self._training_shares()
         new = self._counts / max(rows, 1)
@@ -160,10 +162,10 @@ class CategoryWatch(Watch):
 
         unseen = rows - self._counts.sum(keepdims=True)
         expected = np.array([training.chance_of_a_new_level])
-        if moved_shares(expected, training.count, unseen, rows, level / 2, "up").any():
+        if moved_shares(expected, training.count, unseen, rows, significance / 2, "up").any():
             names = listing(drift["new_levels"], 5)
             note_change(drift, "new_levels", f"{unseen[0] / rows:.1%} has new levels: {names}.")
-        moved = moved_shares(old, training.count, self._counts, rows, level / 2)
+        moved = moved_shares(old, training.count, self._counts, rows, significance / 2)
         if moved.any():
             moves = (
                 f"{quote(levels[at])} went from {old[at]:.1%} to {new[at]:.1%}"
@@ -173,7 +175,7 @@ class CategoryWatch(Watch):
         return drift
 
     def _training_shares(self) -> Floats:
-        """By the model's levels, of which an append may have spelt one in another way."""
+        """The training share of each of the model's levels, which an append may have respelt."""
         by_level = self._training.shares
         positions = self._category.recode(np.arange(float(len(by_level))), tuple(by_level))
         known, shares = positions != UNSEEN, np.zeros(len(self._counts))
