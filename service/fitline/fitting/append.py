@@ -64,7 +64,7 @@ class NewRows:
     notices: list[Notice]
 
     def suit(self, fit: Fit) -> bool:
-        """False if `fit` is another kind of model, for which the rows must be read again."""
+        """Whether they can be appended to `fit`. For another kind of model, read them again."""
         checkpoint = _checkpoint_of(fit)
         kind = fit.model.schema, checkpoint.options, checkpoint.split_kind
         same_knots = self.old_shape == checkpoint.summary.frame.shape
@@ -140,13 +140,13 @@ def _read(
 
 @refusing_overflow()
 def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
-    """The fit that the old rows and then the new ones would give."""
+    """Fit to the merged sums. Warnings say where that falls short of a refit on all rows."""
     old, split = _checkpoint_of(fit), new.sums.split
     frame = old.summary.frame
     merging = SummaryPass(
         new.schema.variable_columns, new.sums.frame.shape, split, meter, absorbed=frame.absorbed
     )
-    merged = merging.merge(_parted_anew(old), new.sums.summary)
+    merged = merging.merge(_with_parts_joined(old), new.sums.summary)
     assert merged is not None
     policy: Policy = "indicator" if new.sums.policy == "indicator" else old.policy
     sums = SplitSummary(new.schema, merged, split, policy)
@@ -207,7 +207,7 @@ def _checkpoint_of(fit: Fit) -> Checkpoint:
 
 
 def _require_weights(schema: Schema, shards: Shards) -> None:
-    """A table that lacks the column of weights is refused as it is read. Arrays name no columns."""
+    """Refuse arrays without weights for a weighted model. A table is refused as it is read."""
     labels = shards.head().labels
     if schema.weight and labels and "sample_weight" not in labels:
         raise Refusal(
@@ -228,7 +228,7 @@ def _options_now(fit: Fit) -> FitOptions:
     return checkpoint.options.model_copy(update=changes)
 
 
-def _parted_anew(checkpoint: Checkpoint) -> Summary:
+def _with_parts_joined(checkpoint: Checkpoint) -> Summary:
     """The old summary in the parts that `_options_now` has. Parts can be joined, but not cut."""
     summary = checkpoint.summary
     if checkpoint.split_kind == "shuffled":
@@ -259,7 +259,7 @@ def _samples(fit: Fit, new: NewRows, solutions: Solutions) -> list[Sample]:
 
 
 def _smearing(fit: Fit, solution: Solution) -> float:
-    """For a logarithm: the old allowance, moved by as much as normal residuals would move it."""
+    """Update the smearing. A logarithm's moves by as much as normal residuals would move it."""
     transform = fit.model.schema.response.transform
     if transform is None:
         return 0.0

@@ -33,7 +33,7 @@ class _Landscape:
 
     @cached_property
     def penalties(self) -> Cost:
-        """Only the penalties of this cost are the objective's."""
+        """A least-squares cost with the objective's penalties. Its other parts are not used."""
         problem, alpha = self.problem, self.objective.alpha
         return problem.unnormalised_cost(alpha) if problem.unnormalised else problem.cost(alpha)
 
@@ -51,19 +51,17 @@ class _Landscape:
     def iterate(self, point: Floats) -> Iterate:
         return Iterate(self.to_coefficients @ point)
 
-    def at(self, point: Floats) -> tuple[float, Floats]:
+    def cost_and_gradient(self, point: Floats) -> tuple[float, Floats]:
         """The cost in its own units, and the gradient of its smooth part."""
         self.objective.meter.check()
-        unit, predictor = (
-            self.problem.frame.target_scale,
-            self.objective.predictor(self.iterate(point)),
-        )
+        unit = self.problem.frame.target_scale
+        predictor = self.objective.predictor(self.iterate(point))
         sums = self.objective.rows.run(TotalPass(partial(_scores_and_cost, predictor)))
         means = sums / self.problem.part.weight
         gradient = self.penalties.l2 * point - means[:-1] @ self.to_frame[:-1] / unit
         return float(means[-1] + self.penalties.penalty(point) * unit * unit), gradient
 
-    def near(self, iterate: Iterate) -> Cost:
+    def quadratic_at(self, iterate: Iterate) -> Cost:
         """A cost with the objective's curvature at an iterate."""
         sums = self.objective.with_true_curvature().measure(iterate).sums
         if not np.isfinite(sums.part.gram.hi).all():
@@ -73,6 +71,7 @@ class _Landscape:
 
 
 def gradient_descent(objective: Objective, optimum: Iterate) -> tuple[Descent, Iterate]:
+    """Descend from the starting point. The curvature at `optimum` bounds the learning rate."""
     landscape, problem = _Landscape(objective), objective.problem
     options, penalties = problem.options, landscape.penalties
     row_work = 4 * len(problem.frame.design.terms) + 100
@@ -81,17 +80,18 @@ def gradient_descent(objective: Objective, optimum: Iterate) -> tuple[Descent, I
 
     point = previous = starting_point(problem, penalties.size)
     momentum = options.momentum or 0.0
-    rate = stable_rate(landscape.near(optimum), options.learning_rate, momentum)
+    rate = stable_rate(landscape.quadratic_at(optimum), options.learning_rate, momentum)
     if options.learning_rate is None:
-        rate = min(rate, stable_rate(landscape.near(landscape.iterate(point)), None, momentum))
-    initial_cost, gradient = landscape.at(point)
+        at_start = landscape.quadratic_at(landscape.iterate(point))
+        rate = min(rate, stable_rate(at_start, None, momentum))
+    initial_cost, gradient = landscape.cost_and_gradient(point)
     first_steepness = penalties.steepness(point, gradient)
     history: list[float] = []
     stop_reason = "num_iterations"
     for _ in range(options.num_iterations):
         moved = point - rate * gradient + momentum * (point - previous)
         previous, point = point, penalties.shrink(moved, rate)
-        cost, gradient = landscape.at(point)
+        cost, gradient = landscape.cost_and_gradient(point)
         if not math.isfinite(cost):
             raise _diverged(rate, len(history) + 1)
         history.append(cost)

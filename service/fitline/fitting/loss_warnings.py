@@ -47,7 +47,7 @@ def about_the_loss(model: Model, solution: Solution) -> Iterator[Notice]:
 
 
 def _is_zero_or_one(problem: Problem) -> bool:
-    """Between 0 and 1, only those two values are their own squares."""
+    """Whether the target is only 0 or 1: no other in that range has the variance p(1 - p)."""
     part, frame = problem.part, problem.frame
     if part.extent.low[-1] != 0 or part.extent.high[-1] != 1 or part.extent.rows < 4:
         return False
@@ -56,7 +56,7 @@ def _is_zero_or_one(problem: Problem) -> bool:
 
 
 def _fits_half_exactly(solution: LossSolution, loss: Huber) -> bool:
-    """And not all."""
+    """Whether the fit passes through half of the rows or more, but not through all."""
     return loss.scale / solution.objective.root_mean_weight < 1e-9 * math.sqrt(solution.mse)
 
 

@@ -25,12 +25,13 @@ from fitline.passes.source import Source
 from fitline.passes.subset import Parts
 
 _MOST_TUNING_ROUNDS = 20
-_SETTLED = 0.03  # A step this short hardly changes the working rows.
+_LONGEST_SAFE_STEP = 1.5
+_NEGLIGIBLE_STEP = 0.03  # A step this short hardly changes the working rows.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LossSolution(Solution):
-    """That of a loss other than squared error. Its `problem` is of the first summary."""
+    """The solution under a loss other than squared error. Its `problem` is of the first summary."""
 
     objective: Objective  # Huber's loss has the scale that it ended with.
     working: Solution  # Of the last pass's working rows.
@@ -47,7 +48,7 @@ class LossSolution(Solution):
 
     @cached_property
     def noise(self) -> Noise:
-        """It reads the rows, so only the model that is kept should be asked for it."""
+        """Estimate the noise. That reads the rows, so ask it only of the model that is kept."""
         return estimate_noise(self.objective, self, self.total_cost)
 
     @property
@@ -88,7 +89,7 @@ class Minimiser:
         return Objective(self.rows_of(parts), problem, response, self.loss, alpha, self.meter)
 
     def solve(self, problem: Problem, parts: list[int], alpha: float) -> Solution:
-        """`problem` is of those parts. No other row has any say in the solution."""
+        """Solve the problem of these parts. No other row has any say in the solution."""
         if self.loss is SQUARED_ERROR:
             return solve(problem, alpha, self.meter)
         return minimise(self.objective(problem, parts, alpha))
@@ -99,7 +100,7 @@ def minimise(objective: Objective) -> LossSolution:
     first = solve(objective.problem.without_stop_rules(), objective.alpha, objective.meter)
     start = objective.iterate_of(first)
     if isinstance(objective.problem, SmoothProblem) and not isinstance(objective.loss, Gamma):
-        objective, start = _with_own_smoothness(objective, start)
+        objective, start = _with_tuned_smoothness(objective, start)
         first = solve(objective.problem.without_stop_rules(), objective.alpha, objective.meter)
     problem, options, rank = objective.problem, objective.problem.options, first.curvature.rank
     start = head_start(objective, start, rank)
@@ -131,7 +132,7 @@ def minimise(objective: Objective) -> LossSolution:
     )
 
 
-def _with_own_smoothness(objective: Objective, start: Iterate) -> tuple[Objective, Iterate]:
+def _with_tuned_smoothness(objective: Objective, start: Iterate) -> tuple[Objective, Iterate]:
     """Tune the penalties on the working rows, take a step, and repeat. Then they are held.
 
     The gamma loss needs none of this: its first summary, of logarithms, has even noise already.
@@ -148,15 +149,18 @@ def _with_own_smoothness(objective: Objective, start: Iterate) -> tuple[Objectiv
         end = objective.iterate_of(working)
         length = relative_length(objective, measured, end - start)
         # A long step in logarithms or log-odds might overshoot. Huber's cannot.
-        is_safe = length <= 1.5 or isinstance(objective.loss, Huber)
-        start = end if is_safe else start.towards(end, 1.5 / length)
-        if length < _SETTLED:
+        is_safe = length <= _LONGEST_SAFE_STEP or isinstance(objective.loss, Huber)
+        start = end if is_safe else start.towards(end, _LONGEST_SAFE_STEP / length)
+        if length < _NEGLIGIBLE_STEP:
             break
     return objective, start
 
 
 def _stop_rules(objective: Objective) -> StopRules:
-    """Newton's last step leaves about its square. Standard errors are off by less than the step."""
+    """Choose when Newton's method stops.
+
+    Its last step leaves an error of about its square. Standard errors are off by under the step.
+    """
     options = objective.problem.options
     if isinstance(objective.loss, Huber):
         precision = 1e-10

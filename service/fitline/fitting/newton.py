@@ -24,7 +24,7 @@ _THINNING, _MOST_THINNED_CELLS = 20, 4_000_000
 
 @dataclass(frozen=True, slots=True)
 class StopRules:
-    """`precision` bounds the last step. The others are the options of those names."""
+    """When to stop. `precision` bounds the last step; the others are the user's options."""
 
     precision: float
     num_iterations: int = 1000
@@ -40,7 +40,7 @@ class Path:
     working: Solution  # Of the working rows at the last iterate.
     step: Iterate  # To that solution.
     costs: list[float] = field(default_factory=list)
-    gaps: list[float] = field(default_factory=list)  # The length of the step from each iterate.
+    step_lengths: list[float] = field(default_factory=list)  # From each iterate.
     stop_reason: str = ""
 
     @property
@@ -49,14 +49,16 @@ class Path:
         if self.stop_reason == "separation":
             return math.inf
         if self.stop_reason == "stalled":
-            return max(self.gaps[-1], 1.0)  # A short step shows nothing if none can be taken.
-        if self.stop_reason == "optimum" or len(self.gaps) < 2:
-            return self.gaps[-1]
-        return self.gaps[-1] / max(1 - self.gaps[-1] / self.gaps[-2], 0.01)
+            return max(
+                self.step_lengths[-1], 1.0
+            )  # A short step shows nothing if none can be taken.
+        if self.stop_reason == "optimum" or len(self.step_lengths) < 2:
+            return self.step_lengths[-1]
+        return self.step_lengths[-1] / max(1 - self.step_lengths[-1] / self.step_lengths[-2], 0.01)
 
 
 def newton(objective: Objective, start: Iterate, rank: int, rules: StopRules) -> Path:
-    """`rank` is the number of coefficients that the rows determine."""
+    """Step until a rule says to stop. `rank` is how many coefficients the rows determine."""
     measured: Measurement | None = objective.with_scale_at(start).measure(start)
     assert measured is not None
     if not math.isfinite(measured.cost):
@@ -64,17 +66,17 @@ def newton(objective: Objective, start: Iterate, rank: int, rules: StopRules) ->
     if isinstance(objective.rows, Parts):
         require_both_sides(objective, measured.sums)
     costs: list[float] = []
-    gaps: list[float] = []
+    step_lengths: list[float] = []
     while measured:
         working = objective.solve_near(measured)
         proposal = objective.iterate_of(working)
-        path = Path(measured, working, proposal - measured.iterate, costs, gaps)
+        path = Path(measured, working, proposal - measured.iterate, costs, step_lengths)
         costs.append(measured.cost)
-        gaps.append(relative_length(objective, measured, path.step))
+        step_lengths.append(relative_length(objective, measured, path.step))
         path.stop_reason = _reason_to_stop(objective, path, rank, rules)
         if path.stop_reason:
             return path
-        measured = _downhill(objective, measured, proposal, gaps[-1])
+        measured = _downhill(objective, measured, proposal, step_lengths[-1])
     return replace(path, stop_reason="stalled")
 
 
@@ -89,20 +91,20 @@ def relative_length(objective: Objective, at: Measurement, step: Iterate) -> flo
 
 
 def _reason_to_stop(objective: Objective, path: Path, rank: int, rules: StopRules) -> str:
-    """Empty if there is none."""
-    steps, gap = len(path.gaps) - 1, path.gaps[-1]
-    shrinkage = gap / path.gaps[-2] if steps else 0.0
+    """The `stop_reason`, or an empty string to go on."""
+    steps, length = len(path.step_lengths) - 1, path.step_lengths[-1]
+    shrinkage = length / path.step_lengths[-2] if steps else 0.0
     # Under separation the steps keep their length, until the separated rows weigh nothing.
     keeps_going = steps >= 5 and shrinkage > 0.5 and not objective.alpha
     if keeps_going and separates(objective, path.last.iterate, path.step):
         return "separation"
     if path.working.curvature.rank < rank:
         return "stalled"
-    if gap <= rules.precision or (gap <= _NOISY_STEP and shrinkage >= 1):
+    if length <= rules.precision or (length <= _NOISY_STEP and shrinkage >= 1):
         return "optimum"
     if steps and rules.target_cost is not None and path.last.cost < rules.target_cost:
         return "target_cost"
-    if steps and rules.tolerance is not None and gap < rules.tolerance * path.gaps[0]:
+    if steps and rules.tolerance is not None and length < rules.tolerance * path.step_lengths[0]:
         return "tolerance"
     if steps >= rules.num_iterations:
         return "num_iterations"
@@ -114,7 +116,7 @@ def _reason_to_stop(objective: Objective, path: Path, rank: int, rules: StopRule
 def _downhill(
     objective: Objective, last: Measurement, proposal: Iterate, length: float
 ) -> Measurement | None:
-    """The proposal or, if that overshoots, a point on the way to it. None if all are uphill."""
+    """Halve the step to the proposal until it goes downhill. None if it never does."""
     if isinstance(objective.loss, Huber):  # Its steps cannot overshoot.
         return objective.with_scale_at(proposal).measure(proposal)
     for _ in range(_MOST_HALVINGS):

@@ -24,7 +24,7 @@ class Noise:
 
 
 def estimate_noise(objective: Objective, solution: Solution, cost: float) -> Noise:
-    """`cost` is the loss summed over the rows."""
+    """Estimate the noise from the rows. `cost` is the loss summed over the rows."""
     predictor = objective.predictor(Iterate(solution.coefficients.hi, solution.by_group))
     df = solution.df_residual
     if isinstance(objective.loss, Huber):
@@ -35,14 +35,18 @@ def estimate_noise(objective: Objective, solution: Solution, cost: float) -> Noi
         correction = 1 + solution.rank / rows * (1 - share) / share
         return Noise(correction * math.sqrt(squares / df) / share)
     if isinstance(objective.loss, Poisson):
-        pearson, best = objective.rows.run(TotalPass(partial(_poisson_sums, predictor))).tolist()
-        return Noise(1.0, best - cost, pearson / df)
+        pearson, saturated = objective.rows.run(
+            TotalPass(partial(_poisson_sums, predictor))
+        ).tolist()
+        return Noise(1.0, saturated - cost, pearson / df)
     if isinstance(objective.loss, Gamma):
         dispersion = float(objective.rows.run(TotalPass(partial(_score_squares, predictor)))) / df
         if not dispersion > 1e-26:
             return Noise(0.0)
-        best = float(objective.rows.run(TotalPass(partial(_best_gamma_likelihood, dispersion))))
-        return Noise(math.sqrt(dispersion), best - cost / dispersion)
+        saturated = float(
+            objective.rows.run(TotalPass(partial(_saturated_gamma_likelihood, dispersion)))
+        )
+        return Noise(math.sqrt(dispersion), saturated - cost / dispersion)
     return Noise(1.0, -cost)
 
 
@@ -56,10 +60,10 @@ def _poisson_sums(predictor: RowPredictor, rows: Rows) -> Floats:
     """Pearson's statistic, and the log-likelihood of a fit through every row."""
     residuals, means = predictor.derivatives(rows)
     pearson = rows.total(residuals * residuals / np.maximum(means, 1e-300))
-    return np.array([pearson, rows.total(_best_poisson_likelihoods(rows.y))])
+    return np.array([pearson, rows.total(_saturated_poisson_likelihoods(rows.y))])
 
 
-def _best_poisson_likelihoods(y: Floats) -> Floats:
+def _saturated_poisson_likelihoods(y: Floats) -> Floats:
     counts = np.minimum(y, len(y) // 2).astype(np.intp)
     is_tabled = (counts == y).all()  # Then each different count needs computing only once.
     values = np.arange(counts.max() + 1.0) if is_tabled else y
@@ -71,8 +75,8 @@ def _score_squares(predictor: RowPredictor, rows: Rows) -> Floats:
     return np.array(rows.total(np.square(predictor.derivatives(rows).scores)))
 
 
-def _best_gamma_likelihood(dispersion: float, rows: Rows) -> Floats:
-    """That of a fit through every row."""
+def _saturated_gamma_likelihood(dispersion: float, rows: Rows) -> Floats:
+    """The log-likelihood of a fit through every row."""
     shapes = (1.0 if rows.weights is None else rows.weights) / dispersion
     return np.array(
         (shapes * (np.log(shapes) - 1) - special.gammaln(shapes) - np.log(rows.y)).sum()

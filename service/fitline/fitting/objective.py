@@ -19,12 +19,12 @@ from fitline.passes.summary import Residual
 from fitline.passes.working import WorkingPass, WorkingSums
 
 MEDIAN_OF_NORMAL_SIZES = 0.6744897501960817
-LEAST_SCALE = 1e-15  # Of Huber's noise, as a share of the frame's target scale.
+_LEAST_SCALE = 1e-15  # Of Huber's noise, as a share of the frame's target scale.
 
 
 @dataclass(frozen=True, eq=False)
 class Iterate:
-    """As in a `Solution`."""
+    """Coefficients on the way to the optimum, with any effects of an absorbed category."""
 
     coefficients: Floats
     by_group: Floats | None = None
@@ -54,9 +54,10 @@ class Measurement:
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """`problem` is of the first summary of these rows, in which each has its own weight.
+    """The penalised loss on some rows.
 
-    So it says what the terms are and how they are penalised, which no working weight may change.
+    `problem` is of the first summary of these rows, in which each has its own weight. So it says
+    what the terms are and how they are penalised, which no working weight may change.
     """
 
     rows: Subset
@@ -81,15 +82,15 @@ class Objective:
         return replace(self, loss=Huber(max(scale, self.least_scale)))
 
     def with_true_curvature(self) -> "Objective":
-        """The one whose working rows have the Hessian for their cross-products."""
+        """The objective whose working rows have the Hessian for their cross-products."""
         if not isinstance(self.loss, Huber):
             return self
         return replace(self, loss=replace(self.loss, true_curvature=True))
 
     @property
     def least_scale(self) -> float:
-        """Noise below this is rounding."""
-        return LEAST_SCALE * self.problem.frame.target_scale * self.root_mean_weight
+        """The least scale for Huber's loss. Noise below this is rounding."""
+        return _LEAST_SCALE * self.problem.frame.target_scale * self.root_mean_weight
 
     @property
     def root_mean_weight(self) -> float:

@@ -18,33 +18,40 @@ _GRID_SIZE = 50
 
 
 def penalty_grid(problem: Problem) -> list[float]:
-    """From a penalty that leaves next to nothing of the fit to one that takes next to none."""
+    """List the alphas to try, from one that leaves next to no fit to one that hardly shrinks."""
     cost = problem.cost(1.0)
     penalised = cost.l1 + cost.l2 > 0
     if problem.groups:
         return _grid_with_groups(problem.profiled_cost(1.0), cost)
     if not penalised.any():
         return [0.0]
-    # The alphas at which the ridge penalty halves each coefficient; infinite for the lasso.
     halving = (cost.gram.diagonal() / cost.l2)[penalised]
-    if cost.has_l1:
-        top = float((np.abs(cost.moments[penalised]) / cost.l1[penalised]).max()) or 1.0
-        bottom = 1e-4 * min(top, halving.min())
-    else:
-        top, bottom = 1e3 * halving.max(), 1e-7 * halving.min()
-    return _grid(top, bottom)
+    if not cost.has_l1:
+        return _ridge_grid(halving)
+    return _lasso_grid(np.abs(cost.moments[penalised]) / cost.l1[penalised], halving)
 
 
 def _grid_with_groups(cost: ProfiledCost, dense: Cost) -> list[float]:
-    """The same rule, with each level as one more column."""
+    """The grid, with each level of an absorbed category as one more column."""
     intercept_alone = dense.moments * np.eye(1, dense.size)[0]
     seen, penalised = cost.shares > 0, dense.l1 + dense.l2 > 0
     variances = cost.shares * (1 - cost.shares)  # Of the levels' indicators.
     halving = np.append((dense.gram.diagonal() / dense.l2)[penalised], (variances / cost.l2)[seen])
     if not cost.l1.any():
-        return _grid(1e3 * halving.max(), 1e-7 * halving.min())
-    pulls = (cost.shares * cost.mean_residuals(intercept_alone) / cost.l1)[seen]
-    top = float(np.abs(np.append(pulls, (dense.moments / dense.l1)[penalised])).max()) or 1.0
+        return _ridge_grid(halving)
+    of_levels = (cost.shares * cost.mean_residuals(intercept_alone) / cost.l1)[seen]
+    of_columns = (dense.moments / dense.l1)[penalised]
+    return _lasso_grid(np.abs(np.append(of_levels, of_columns)), halving)
+
+
+def _ridge_grid(halving: Floats) -> list[float]:
+    """Span the alphas at which the ridge penalty halves each coefficient."""
+    return _grid(1e3 * halving.max(), 1e-7 * halving.min())
+
+
+def _lasso_grid(zeroing: Floats, halving: Floats) -> list[float]:
+    """Start at the alpha that makes every coefficient 0. With no ridge, `halving` is infinite."""
+    top = float(zeroing.max()) or 1.0
     return _grid(top, 1e-4 * min(top, halving.min()))
 
 
@@ -78,7 +85,7 @@ def _best_coefficients(problem: Problem, alphas: Floats, meter: Meter) -> Wide:
 
 
 def _ridge_path(problem: Problem, alphas: Floats) -> Floats:
-    """One decomposition preconditions every ridge penalty, so each takes a single step."""
+    """Solve for every ridge penalty from one singular value decomposition."""
     cost = problem.cost(1.0)
     slopes = slice(1 if problem.has_intercept else 0, None)
     units = np.sqrt(cost.l2[slopes])
@@ -98,5 +105,5 @@ def _l1_path(costs: Cost, meter: Meter) -> Floats:
         neighbours = points[max(row - 1, 0) : row + 1]
         start = neighbours[cost(neighbours).argmin()]
         exact, _ = on_support(cost, start, meter)
-        points[row] = [start, *exact][-1]
+        points[row] = exact[-1] if exact else start
     return points

@@ -20,7 +20,7 @@ _ROUNDING = 1e-6  # Of the target's scale.
 def poor_fit(model: Model, old: Checkpoint, drawn: Rows) -> list[Notice]:
     """Warn if too many of a draw of the new rows lie far from the old model.
 
-    Whatever their distribution, at most 1/k² of errors are over k times their root mean square.
+    By Chebyshev's inequality, at most 1/k² of errors are over k times their root mean square.
     """
     rows, summary = old.summary.rows, old.summary
     spare_rows = model.spare_rows(rows)
@@ -38,7 +38,7 @@ def poor_fit(model: Model, old: Checkpoint, drawn: Rows) -> list[Notice]:
     # The most noise that the old rows allow, and what the doubt about the coefficients adds.
     noise = old.mse * rows / special.chdtri(spare_rows, 0.99)
     expected = max(math.sqrt(noise * rows / spare_rows), _ROUNDING * summary.frame.target_scale)
-    counts = (errors[:, None] > expected * _MULTIPLES).sum(axis=0)
+    counts = np.count_nonzero(errors[:, None] > expected * _MULTIPLES, axis=0)
     chances = special.bdtrc(counts - 1, len(errors), _MULTIPLES**-2)
     if not ((chances < _FALSE_ALARMS) & (counts >= _SMALLEST_SHARE * len(errors))).any():
         return []

@@ -53,7 +53,7 @@ def _largest_help_and_harm(loss: Likelihood, change: RowPredictor, rows: Rows) -
 
 
 def separating_variables(objective: Objective, step: Iterate) -> frozenset[int]:
-    """Those whose terms carry a separating step."""
+    """The variables whose terms carry a separating step."""
     problem = objective.problem
     sizes = np.abs(step.coefficients * problem.deviations)[1:]
     by_variables = [

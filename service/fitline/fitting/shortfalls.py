@@ -24,14 +24,14 @@ def what_needs_old_rows(
     old_report: Report, old: Checkpoint, grown: Checkpoint, solutions: Solutions
 ) -> Iterator[str]:
     """Give a message for each thing that a refit would have, and this append lacks."""
-    yield from _about_figures(solutions)
+    yield from _about_metrics(solutions)
     yield from _about_the_split(grown, solutions)
     yield from _about_scores_from_other_fits(old_report, grown.options)
     if grown.options.missing == "auto":
         yield from _about_missing_values(old, grown)
 
 
-def _about_figures(solutions: Solutions) -> Iterator[str]:
+def _about_metrics(solutions: Solutions) -> Iterator[str]:
     response = solutions.sums.schema.response
     if response.is_target:
         yield "MAE needs the earlier rows, so it is null. POST them to /evaluate to get it."

@@ -33,7 +33,7 @@ from fitline.tables.shards import Shards
 
 
 def fit_smooth(shards: Shards, plan: Plan, meter: Meter) -> Fit:
-    _require_plain_options(plan.options)
+    _refuse_penalty_options(plan.options)
     source = Source(shards, plan.reader)
     settle_policy(source, plan.options)
     options = plan.options.model_copy(update={"missing": source.policy})
@@ -42,15 +42,15 @@ def fit_smooth(shards: Shards, plan: Plan, meter: Meter) -> Fit:
     apart = ScoredApart(options)
     if options.folds > 1 or (options.refits and options.test_size):
         apart = fitter.score_apart()
-    without_folds = {"cv": None, "test_size": 0.0 if options.refits else options.test_size}
-    options = options.model_copy(update=without_folds)
+    test_size = 0.0 if options.refits else options.test_size
+    options = options.model_copy(update={"cv": None, "test_size": test_size})
     solved = fitter.solve(options, choose_split(source, options))
     fit = finish(solved.source, solved.plan, solved.solutions, meter, solved.draw.rows, apart)
     warnings = with_median_fill(fit.report["warnings"], fit.model)
     return replace(fit, report=fit.report | {"warnings": warnings})
 
 
-def _require_plain_options(options: FitOptions) -> None:
+def _refuse_penalty_options(options: FitOptions) -> None:
     if options.alpha or not options.fit_intercept or not options.normalize:
         raise Refusal(
             "invalid_option",
@@ -97,6 +97,7 @@ class _Fitter:
         return rows.run(ErrorPass(predictor.errors))
 
     def solve(self, options: FitOptions, split: Split) -> _Solved:
+        """Fit to the split's training rows, falling back on Huber's loss where that applies."""
         source, plan = self.source, replace(self.plan, options=options)
         draw = source.run(DrawPass(source.reader.schema.variable_columns, split, self.meter))
         if draw is None:
@@ -112,6 +113,7 @@ class _Fitter:
         return solved
 
     def _solve_with(self, plan: Plan, split: Split, draw: Draw) -> _Solved:
+        """Find the formula if it is auto, place the knots, and solve."""
         source, schema = self.source, self.source.reader.schema
         if plan.options.searches:
             # Without a column, arrays would shift, and rows that lack it would be kept after all.

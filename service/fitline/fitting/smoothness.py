@@ -34,9 +34,10 @@ class Smoothness:
 
 
 class SmoothProblem(Problem):
-    """A point has the intercept, and then the size of each active wave.
+    """A ridge problem in the waves of smooth terms, with penalties chosen by REML.
 
-    Each is in a unit that gives the cost a curvature of 1 along it.
+    A point has the intercept, and then the size of each active wave. Each is in a unit that gives
+    the cost a curvature of 1 along it.
     """
 
     is_smooth = True
@@ -47,7 +48,7 @@ class SmoothProblem(Problem):
         super().__init__(learnt, degree, groups)
 
     def retuned(self, working: Part, weight: float, noise: float | None) -> Self:
-        """With the penalties that suit a loss's working rows, whose `noise` may be known."""
+        """A copy with penalties tuned on a loss's working rows, whose `noise` may be known."""
         untuned = copy(self)
         untuned._smoothness, untuned._known_noise = None, noise
         tuned = copy(self)
@@ -84,14 +85,14 @@ class SmoothProblem(Problem):
         """A centred column for each wave. It is 0 if nothing but rounding is left of it."""
         waves = self._waves.of_columns(columns)
         lengths = self._waves.lengths(np.linalg.norm(self.columns, axis=0))
-        waves = _without(columns[:, 0], waves)
+        waves = _centred(columns[:, 0], waves)
         waves[:, np.linalg.norm(waves, axis=0) < 1e-6 * lengths] = 0
         return waves
 
     def _tuned(self, columns: Floats) -> Smoothness:
         rows = self.part.extent.rows
         if self.groups is None:
-            target = _without(self.columns[:, 0], self.target[:, None])[:, 0]
+            target = _centred(self.columns[:, 0], self.target[:, None])[:, 0]
             return self._smoothness_of(self._posterior(columns, target, rows))
         # The levels and the waves are tuned in turn, each with the other's penalty held.
         groups = self.groups
@@ -99,7 +100,7 @@ class SmoothProblem(Problem):
         for _ in range(_ROUNDS_WITH_GROUPS if groups.is_shrunk else 1):
             factor = groups.profiled_factor(group_l2)
             own = self._in_design(factor)
-            target = _without(own[:, 0], factor[:, -1:])[:, 0]
+            target = _centred(own[:, 0], factor[:, -1:])[:, 0]
             rows_left = rows if groups.is_shrunk else rows - len(groups.seen) + 1
             posterior = self._posterior(self._in_waves(own), target, rows_left)
             if groups.is_shrunk:
@@ -158,15 +159,15 @@ class SmoothProblem(Problem):
         return point
 
     def curvature(self, cost: Cost) -> Curvature:
-        """The penalties leave no direction flat."""
+        """Factor the Hessian by Cholesky, as the penalties leave no direction flat."""
         return Curvature(inverse_cholesky(cost.hessian.copy()).T, np.empty((cost.size, 0)))
 
     def gradient(self, cost: Cost, coefficients: Wide, point: Floats) -> Floats:
-        """In plain doubles, as its summary has no more digits."""
+        """The gradient in plain doubles, as its summary has no more digits."""
         return cost.gradient(point)
 
 
-def _without(ones: Floats, columns: Floats) -> Floats:
+def _centred(ones: Floats, columns: Floats) -> Floats:
     """The columns less their part along the constant's, if anything is left of that."""
     square = ones @ ones
     return columns - np.outer(ones, ones @ columns / square) if square > 1e-12 else columns

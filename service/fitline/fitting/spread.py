@@ -25,7 +25,7 @@ _PRIOR_ROWS = 50  # The errors are taken for normal with the weight of this many
 
 
 def fit_spread(model: Model, drawn: Rows, meter: Meter) -> Spread | None:
-    """None if the rows are too few to tell, or have no errors."""
+    """Model the errors' size and shape. None if the rows are too few, or fit exactly."""
     covariance, rows = model.estimate.covariance, drawn[:_MOST_ROWS]
     if covariance is None or len(rows) < _FEWEST_ROWS or not covariance.residual_std:
         return None
@@ -33,11 +33,12 @@ def fit_spread(model: Model, drawn: Rows, meter: Meter) -> Spread | None:
     linear = model.linear_predictor(x)
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights
     # A fit goes part of the way to each of its own rows, so their residuals are too small.
-    untouched = np.maximum(1 - weights * variances_of(model, covariance, x), 0.01)
+    leverages = weights * variances_of(model, covariance, x)
+    residual_variances = np.maximum(1 - leverages, 0.01)
     # Choosing a term's smoothness went further, as far as two more coefficients would.
-    untouched /= 1 + 4 * len(model.design.smooth) / len(drawn)
+    residual_variances /= 1 + 4 * len(model.design.smooth) / len(drawn)
     residuals = model.schema.response.transformed(rows.y) - linear
-    errors = residuals * np.sqrt(weights / untouched) / covariance.residual_std
+    errors = residuals * np.sqrt(weights / residual_variances) / covariance.residual_std
     if not np.median(np.abs(errors)) > 1e-6:
         return None
 
@@ -59,10 +60,13 @@ def _most_important(model: Model, x: Floats) -> tuple[int, ...]:
 
 
 def _design(model: Model, variables: tuple[int, ...], own_x: Floats) -> Design:
+    """Make a smooth term of each of the variables and, last, of the linear predictor."""
     encodings: list[Power | Levels] = []
     smooths = []
     for own, values in enumerate(own_x.T):
-        if category := model.design.categories.get(variables[own] if own < len(variables) else -1):
+        is_linear_predictor = own == len(variables)
+        category = None if is_linear_predictor else model.design.categories.get(variables[own])
+        if category:
             encodings.append(replace(category, variable=own, fill="zero"))
             smooths.append(Smoothing((own,), ()))
             continue
@@ -74,18 +78,18 @@ def _design(model: Model, variables: tuple[int, ...], own_x: Floats) -> Design:
 
 
 def _fitted_scales(design: Design, x: Floats, sizes: Floats, meter: Meter) -> tuple[Floats, Floats]:
-    """A gamma regression by Fisher's scoring: its coefficients, and each row's scale without it."""
+    """Fit a gamma regression to the sizes. Return its coefficients and leave-one-out scales."""
     model = Additive([term for term, _ in design.smooth], x, np.ones(len(x)), meter)
     logarithms = np.full(len(x), np.log(sizes.mean()))
     for _ in range(4):
-        ratios = np.minimum(sizes / np.exp(logarithms), 6)  # A wild row must not have the say.
+        ratios = np.minimum(sizes / np.exp(logarithms), 6)  # An outlier must not have the say.
         fit = model.fit(logarithms + ratios - 1, steps=4)
         logarithms = fit.fitted
     return fit.coefficients, np.exp(fit.target - fit.left_out_residuals)
 
 
 def _quantiles(errors: Floats) -> Floats:
-    """The errors' own, drawn towards normal ones. Past the rows, they go on in proportion."""
+    """The errors' quantiles, shrunk towards normal ones. Tails past the rows go on in scale."""
     probabilities = special.ndtr(NORMAL_SCORES)
     known = np.clip(probabilities, 1 / (len(errors) + 1), len(errors) / (len(errors) + 1))
     own = np.quantile(errors, known, method="weibull")

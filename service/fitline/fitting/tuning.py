@@ -85,7 +85,7 @@ def _coefficients(objective: Objective, alphas: Floats) -> Iterator[Floats]:
 def _errors(
     design: Design, coefficients: Floats, response: Response, loss: Loss, rows: Rows
 ) -> Floats:
-    """[2, models]: the total squared error, and the deviance or, for Huber, absolute error."""
+    """Sum the squared error, and the deviance or (Huber) absolute error: [2, models]."""
     totals = np.zeros((2, coefficients.shape[1]))
     for piece in chunks(len(rows), coefficients.shape[1]):
         own = rows[piece]

@@ -26,7 +26,7 @@ def warn(
     influence: Influence | None,
     split: Split | None,
 ) -> list[Notice]:
-    """`split` is that of the scores, if it is not the summary's."""
+    """Collect a fit's warnings. `split` is that of the scores, if it is not the summary's."""
     solution, problem = solutions.final, solutions.final.problem
     if problem.part.extent.rows == 1:
         message = "One row shows no slope and has no R². Send more rows."
@@ -68,7 +68,7 @@ def _about_features(model: Model, problem: Problem) -> Iterator[Notice]:
 def _about_terms(model: Model, problem: Problem) -> Iterator[Notice]:
     options, highest = problem.options, problem.highest_exponents
     if highest and options.degree != "auto":
-        asked = {each for monomial in problem.shape.monomials for each in monomial}
+        asked = {power for monomial in problem.shape.monomials for power in monomial}
         least = 1 if options.formula else 2  # Nobody expects `degree` to square a flag.
         yield from naming(
             model,
@@ -164,7 +164,8 @@ def _variables_of(problem: Problem, chosen: Flags | np.bool_) -> set[int]:
 
 def _about_target(model: Model, solution: Solution, metrics: AllMetrics) -> Iterator[Notice]:
     part, is_linked = solution.problem.part, isinstance(model.loss, Likelihood)
-    if metrics["train"]["r2"] is None if is_linked else part.extent.constant[-1]:
+    is_constant = metrics["train"]["r2"] is None if is_linked else part.extent.constant[-1]
+    if is_constant:
         target = model.schema.target.name
         message = f"The target {quote(target)} is constant, so R² is undefined. Check the column."
         yield Notice(code="constant_target", message=message, columns=[target])
@@ -181,7 +182,7 @@ def _about_target(model: Model, solution: Solution, metrics: AllMetrics) -> Iter
 
 
 def _leaking_features(solution: Solution, r2: float) -> set[int]:
-    """One feature that leaves next to no variance, or a few that leave none; but not all."""
+    """Find one feature that leaves next to no variance, or a few, not all, that leave none."""
     problem, rows = solution.problem, solution.problem.part.extent.rows
     if not problem.has_intercept or rows < 10:
         return set()
@@ -230,18 +231,18 @@ def _about_descent(solution: Solution) -> Iterator[Notice]:
 
 
 def _remedy(solution: Solution) -> str:
-    by_the_book, stop_reason = solution.problem.options.method == "gd", solution.descent.stop_reason
+    is_gd, stop_reason = solution.problem.options.method == "gd", solution.descent.stop_reason
     if stop_reason == "stalled":
         return "Lower the degree or raise alpha"
     if stop_reason != "num_iterations":
         remedies = [f"Lower {stop_reason}"]
+    elif is_gd:
+        remedies = ["Raise num_iterations or learning_rate"]
     else:
-        remedies = [
-            "Raise num_iterations or learning_rate" if by_the_book else "Raise num_iterations"
-        ]
-    if by_the_book and solution.problem.unnormalised:
+        remedies = ["Raise num_iterations"]
+    if is_gd and solution.problem.unnormalised:
         remedies.append("set normalize=true")
-    if by_the_book:
+    if is_gd:
         remedies.append(
             "or leave out learning_rate, momentum and optimizer to get the exact optimum"
         )
