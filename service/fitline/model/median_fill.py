@@ -5,7 +5,7 @@ from fitline.design.terms.knots import Knots
 from fitline.errors import Notice
 from fitline.model.model import Model
 
-_SENTENCE = "In an s() term, a missing number takes the training median instead of the mean."
+_SENTENCE = "In an s() term, though, a missing number took the training median, not the mean."
 
 
 def with_median_fill(notices: list[Notice], model: Model) -> list[Notice]:
