@@ -8,7 +8,7 @@ from starlette.testclient import TestClient
 from fitline.api.app import create_app
 from fitline.api.routes import fit as route
 from fitline.settings import Settings
-from tests.fitting import fit, parameters, problem
+from tests.fitting import add_rows, fit, parameters, problem
 
 
 def test_naming_the_target_of_new_rows_does_not_rename_the_models(server):
@@ -63,3 +63,41 @@ def test_an_append_that_keeps_losing_the_race_reads_its_rows_once(monkeypatch):
         grown = send("/models/raced/rows", slice(20, 200))
     assert (rows_read, grown["version"]) == ([180, 5, 5, 5], 5)
     assert_allclose(parameters(grown), parameters(fit(x, y)))
+
+
+@pytest.mark.parametrize(
+    ("formula", "row", "remedy"),
+    [
+        ("auto", "1,0", "formula=auto chose that scale from the earlier rows. Fit again on all"),
+        ("auto", "1,-2", "Fit again on all the rows"),
+        ("log(y) ~ x", "1,0", "again with another formula. For a column with zeros"),
+        ("y ~ sqrt(x)", "-1,2", "fit all the rows again with another formula."),
+    ],
+)
+def test_a_value_outside_the_formulas_domain_asks_for_a_refit(server, formula, row, remedy):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 4, 300)
+    y = np.exp(x + random.normal(0, 0.3, 300))
+    model = server.fit(data={"x": x.tolist(), "y": y.tolist()}, target="y", formula=formula)
+    refusal = server.refuse(f"/models/{model['model_id']}/rows", f"x,y\n1,3\n{row}\n")
+    assert (refusal["code"], refusal["row"]) == ("undefined_value", 1)
+    assert "has no value in" in refusal["detail"]
+    assert remedy in refusal["detail"]
+    assert "change the formula" not in refusal["detail"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ s(x0) + x1", "auto", "y ~ x0 + x1"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"cv": 3}, {"cv": 3, "test_size": 0.2}, {"test_size": 0.2, "refit": True}],
+)
+def test_every_append_warns_of_just_the_scores_that_it_lacks(formula, options):
+    x, y = problem(0, rows=240, features=2)
+    first = model = fit(x[:160], y[:160], formula=formula, **options)
+    for rows in (slice(160, 200), slice(200, 240)):
+        model = add_rows(model, x[rows], y[rows])
+        messages = " ".join(warning["message"] for warning in model.report["warnings"])
+        for score in ("cv", "test"):
+            was_asked_for = first.report["metrics"][score] is not None
+            is_lost = was_asked_for and model.report["metrics"][score] is None
+            assert (f"metrics.{score} is null" in messages) == is_lost

@@ -5,6 +5,8 @@ an append that loses a race for a name need not read them again.
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -31,6 +33,7 @@ from fitline.fitting.summarise import SplitSummary, require_possible, summarise
 from fitline.limits import Meter
 from fitline.model.fit import Checkpoint, Fit
 from fitline.model.losses import SQUARED_ERROR
+from fitline.model.median_fill import with_median_fill
 from fitline.model.model import Model
 from fitline.model.profile import PROFILED_ROWS, Gaps, Profile, Profiled, appended_profile
 from fitline.options import FitOptions
@@ -61,7 +64,7 @@ class NewRows:
     notices: list[Notice]
 
     def suit(self, fit: Fit) -> bool:
-        """False if `fit` is another kind of model, for which the rows must be read again."""
+        """Whether they can be appended to `fit`. For another kind of model, read them again."""
         checkpoint = _checkpoint_of(fit)
         kind = fit.model.schema, checkpoint.options, checkpoint.split_kind
         same_knots = self.old_shape == checkpoint.summary.frame.shape
@@ -72,7 +75,35 @@ class NewRows:
 def read_new_rows(
     fit: Fit, shards: Shards, read_options: ReadOptions, meter: Meter, target: str | None = None
 ) -> NewRows:
-    """`target` is what these rows call the model's target, if not what it was called at fit."""
+    """Read the rows to append. `target` is their name for the model's target, if it differs."""
+    with _advising_a_refit(fit):
+        return _read(fit, shards, read_options, meter, target)
+
+
+@contextmanager
+def _advising_a_refit(fit: Fit) -> Iterator[None]:
+    """Replace the remedy for a value outside a function's domain: an append keeps its formula."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code != "undefined_value":
+            raise
+        problem, _, fit_remedy = refusal.detail.rpartition(" Correct the cell")
+        if _checkpoint_of(fit).options.searches:
+            remedy = (
+                "formula=auto chose that scale from the earlier rows. Fit again on all the rows, "
+                "so that it chooses anew; or correct the cell, or empty it."
+            )
+        else:
+            remedy = "Correct the cell, empty it, or fit all the rows again with another formula."
+            if "log1p()" in fit_remedy:
+                remedy += " For a column with zeros, there is log1p()."
+        raise Refusal(refusal.code, f"{problem} {remedy}", refusal.facts) from None
+
+
+def _read(
+    fit: Fit, shards: Shards, read_options: ReadOptions, meter: Meter, target: str | None
+) -> NewRows:
     schema, checkpoint = fit.model.schema, _checkpoint_of(fit)
     options, old = checkpoint.options, checkpoint.summary
     _require_weights(schema, shards)
@@ -109,13 +140,13 @@ def read_new_rows(
 
 @refusing_overflow()
 def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
-    """The fit that the old rows and then the new ones would give."""
+    """Fit to the merged sums. Warnings say where that falls short of a refit on all rows."""
     old, split = _checkpoint_of(fit), new.sums.split
     frame = old.summary.frame
     merging = SummaryPass(
         new.schema.variable_columns, new.sums.frame.shape, split, meter, absorbed=frame.absorbed
     )
-    merged = merging.merge(_parted_anew(old), new.sums.summary)
+    merged = merging.merge(_with_parts_joined(old), new.sums.summary)
     assert merged is not None
     policy: Policy = "indicator" if new.sums.policy == "indicator" else old.policy
     sums = SplitSummary(new.schema, merged, split, policy)
@@ -141,10 +172,11 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
         completeness,
         solutions.final.mse,
     )
-    shortfalls = what_needs_old_rows(old, grown, solutions)
+    shortfalls = what_needs_old_rows(fit.report, old, grown, solutions)
     notices = [Notice(code="needs_old_rows", message=message) for message in shortfalls]
     notices += poor_fit(fit.model, old, new.profiled.rows)
-    report = write_report(solutions, review, model, notices + new.notices)
+    notices += with_median_fill(new.notices, model)
+    report = write_report(solutions, review, model, notices)
     profile = _profile(fit, new, model, solutions.final)
     return Fit(model, report, join_samples(review.samples), grown, profile)
 
@@ -175,7 +207,7 @@ def _checkpoint_of(fit: Fit) -> Checkpoint:
 
 
 def _require_weights(schema: Schema, shards: Shards) -> None:
-    """A table that lacks the column of weights is refused as it is read. Arrays name no columns."""
+    """Refuse arrays without weights for a weighted model. A table is refused as it is read."""
     labels = shards.head().labels
     if schema.weight and labels and "sample_weight" not in labels:
         raise Refusal(
@@ -196,7 +228,7 @@ def _options_now(fit: Fit) -> FitOptions:
     return checkpoint.options.model_copy(update=changes)
 
 
-def _parted_anew(checkpoint: Checkpoint) -> Summary:
+def _with_parts_joined(checkpoint: Checkpoint) -> Summary:
     """The old summary in the parts that `_options_now` has. Parts can be joined, but not cut."""
     summary = checkpoint.summary
     if checkpoint.split_kind == "shuffled":
@@ -227,7 +259,7 @@ def _samples(fit: Fit, new: NewRows, solutions: Solutions) -> list[Sample]:
 
 
 def _smearing(fit: Fit, solution: Solution) -> float:
-    """For a logarithm: the old allowance, moved by as much as normal residuals would move it."""
+    """Update the smearing. A logarithm's moves by as much as normal residuals would move it."""
     transform = fit.model.schema.response.transform
     if transform is None:
         return 0.0

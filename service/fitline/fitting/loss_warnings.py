@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from fitline.errors import Notice, listing, quote
+from fitline.errors import Notice, quote
 from fitline.fitting.minimise import LossSolution
 from fitline.fitting.naming import naming
-from fitline.fitting.outliers import Outliers
 from fitline.fitting.problem import Problem
 from fitline.fitting.solve import Solution
 from fitline.model.losses import Huber
@@ -48,7 +47,7 @@ def about_the_loss(model: Model, solution: Solution) -> Iterator[Notice]:
 
 
 def _is_zero_or_one(problem: Problem) -> bool:
-    """Between 0 and 1, only those two values are their own squares."""
+    """Whether the target is only 0 or 1: no other in that range has the variance p(1 - p)."""
     part, frame = problem.part, problem.frame
     if part.extent.low[-1] != 0 or part.extent.high[-1] != 1 or part.extent.rows < 4:
         return False
@@ -57,7 +56,7 @@ def _is_zero_or_one(problem: Problem) -> bool:
 
 
 def _fits_half_exactly(solution: LossSolution, loss: Huber) -> bool:
-    """And not all."""
+    """Whether the fit passes through half of the rows or more, but not through all."""
     return loss.scale / solution.objective.root_mean_weight < 1e-9 * math.sqrt(solution.mse)
 
 
@@ -65,17 +64,3 @@ def _is_overdispersed(solution: LossSolution) -> bool:
     if solution.outcome != "optimum" or solution.problem.options.wants_robust_errors:
         return False
     return solution.noise.dispersion > 1.5 + 5 * math.sqrt(2 / solution.df_residual)
-
-
-def about_outliers(outliers: Outliers | None) -> Iterator[Notice]:
-    if outliers is None:
-        return
-    shown = listing((index + 1 for index in outliers.rows), 8)
-    which = f"Row {shown} lies" if outliers.count == 1 else f"{outliers.count} rows ({shown}) lie"
-    yield Notice(
-        code="influential_rows",
-        message=f"{which} far from the pattern of the others, which moves their predictions by "
-        f"{outliers.shift:.3g} times their noise. Check for mistakes there, or try loss=huber.",
-        rows=outliers.rows,
-        count=outliers.count,
-    )

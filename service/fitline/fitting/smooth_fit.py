@@ -9,16 +9,17 @@ from dataclasses import dataclass, replace
 from fitline.design.inspection import Plan
 from fitline.errors import Refusal
 from fitline.fitting.descend import Solutions
+from fitline.fitting.huber_fallback import fallback_notice, may_need_huber
 from fitline.fitting.review import holdout_predictor
 from fitline.fitting.scores import ScoredApart
 from fitline.fitting.select import require_folds
 from fitline.fitting.split import choose_split
 from fitline.fitting.stages import finish, solve_plan
 from fitline.fitting.summarise import no_rows, no_training_rows, settle_policy
-from fitline.fitting.wild_rows import may_have_wild_rows, wild_rows
 from fitline.limits import Meter
 from fitline.model.fit import Fit
 from fitline.model.losses import LOSSES
+from fitline.model.median_fill import with_median_fill
 from fitline.options import FitOptions
 from fitline.passes.draw import Draw, DrawPass
 from fitline.passes.residuals import ErrorPass, ErrorsBySplit, ErrorSums
@@ -32,7 +33,7 @@ from fitline.tables.shards import Shards
 
 
 def fit_smooth(shards: Shards, plan: Plan, meter: Meter) -> Fit:
-    _require_plain_options(plan.options)
+    _refuse_penalty_options(plan.options)
     source = Source(shards, plan.reader)
     settle_policy(source, plan.options)
     options = plan.options.model_copy(update={"missing": source.policy})
@@ -41,13 +42,15 @@ def fit_smooth(shards: Shards, plan: Plan, meter: Meter) -> Fit:
     apart = ScoredApart(options)
     if options.folds > 1 or (options.refits and options.test_size):
         apart = fitter.score_apart()
-    without_folds = {"cv": None, "test_size": 0.0 if options.refits else options.test_size}
-    options = options.model_copy(update=without_folds)
+    test_size = 0.0 if options.refits else options.test_size
+    options = options.model_copy(update={"cv": None, "test_size": test_size})
     solved = fitter.solve(options, choose_split(source, options))
-    return finish(solved.source, solved.plan, solved.solutions, meter, solved.draw.rows, apart)
+    fit = finish(solved.source, solved.plan, solved.solutions, meter, solved.draw.rows, apart)
+    warnings = with_median_fill(fit.report["warnings"], fit.model)
+    return replace(fit, report=fit.report | {"warnings": warnings})
 
 
-def _require_plain_options(options: FitOptions) -> None:
+def _refuse_penalty_options(options: FitOptions) -> None:
     if options.alpha or not options.fit_intercept or not options.normalize:
         raise Refusal(
             "invalid_option",
@@ -94,6 +97,7 @@ class _Fitter:
         return rows.run(ErrorPass(predictor.errors))
 
     def solve(self, options: FitOptions, split: Split) -> _Solved:
+        """Fit to the split's training rows, falling back on Huber's loss where that applies."""
         source, plan = self.source, replace(self.plan, options=options)
         draw = source.run(DrawPass(source.reader.schema.variable_columns, split, self.meter))
         if draw is None:
@@ -101,14 +105,15 @@ class _Fitter:
             raise no_training_rows(rows) if rows else no_rows(source)
         solved = self._solve_with(plan, split, draw)
         chooses_loss = options.searches and options.loss is None and plan.loss == "squared"
-        if chooses_loss and may_have_wild_rows(solved.solutions, solved.draw):
+        if chooses_loss and may_need_huber(solved.solutions, solved.draw):
             robust = self._solve_with(replace(plan, loss="huber"), split, draw)
-            if notice := wild_rows(robust.source, robust.solutions):
+            if notice := fallback_notice(robust.source, robust.solutions):
                 robust.source.reader.notices += (notice,)
                 return robust
         return solved
 
     def _solve_with(self, plan: Plan, split: Split, draw: Draw) -> _Solved:
+        """Find the formula if it is auto, place the knots, and solve."""
         source, schema = self.source, self.source.reader.schema
         if plan.options.searches:
             # Without a column, arrays would shift, and rows that lack it would be kept after all.

@@ -7,9 +7,9 @@ import numpy as np
 from fitline.arrays import Flags
 from fitline.errors import Notice, quote
 from fitline.fitting.descend import Solutions
-from fitline.fitting.loss_warnings import about_outliers, about_the_loss
+from fitline.fitting.influence import Influence
+from fitline.fitting.loss_warnings import about_the_loss
 from fitline.fitting.naming import naming
-from fitline.fitting.outliers import Outliers
 from fitline.fitting.problem import Problem
 from fitline.fitting.solve import Solution
 from fitline.fitting.split import first_date
@@ -23,10 +23,10 @@ def warn(
     model: Model,
     solutions: Solutions,
     metrics: AllMetrics,
-    outliers: Outliers | None,
+    influence: Influence | None,
     split: Split | None,
 ) -> list[Notice]:
-    """`split` is that of the scores, if it is not the summary's."""
+    """Collect a fit's warnings. `split` is that of the scores, if it is not the summary's."""
     solution, problem = solutions.final, solutions.final.problem
     if problem.part.extent.rows == 1:
         message = "One row shows no slope and has no R². Send more rows."
@@ -37,7 +37,7 @@ def warn(
         *_about_rank(model, solution),
         *_about_target(model, solution, metrics),
         *about_the_loss(model, solution),
-        *about_outliers(outliers),
+        *_about_influence(influence),
         *_about_the_split(model, solutions, split or solutions.sums.split),
         *_about_validation(problem, metrics),
         *_about_descent(solution),
@@ -68,7 +68,7 @@ def _about_features(model: Model, problem: Problem) -> Iterator[Notice]:
 def _about_terms(model: Model, problem: Problem) -> Iterator[Notice]:
     options, highest = problem.options, problem.highest_exponents
     if highest and options.degree != "auto":
-        asked = {each for monomial in problem.shape.monomials for each in monomial}
+        asked = {power for monomial in problem.shape.monomials for power in monomial}
         least = 1 if options.formula else 2  # Nobody expects `degree` to square a flag.
         yield from naming(
             model,
@@ -85,6 +85,11 @@ def _about_terms(model: Model, problem: Problem) -> Iterator[Notice]:
             "`interactions` multiplies only numbers, so {} got no products. To have those too, "
             "write a formula such as y ~ size*zone.",
         )
+
+
+def _about_influence(influence: Influence | None) -> Iterator[Notice]:
+    if influence:
+        yield influence.notice()
 
 
 def _about_the_split(model: Model, solutions: Solutions, split: Split) -> Iterator[Notice]:
@@ -159,7 +164,8 @@ def _variables_of(problem: Problem, chosen: Flags | np.bool_) -> set[int]:
 
 def _about_target(model: Model, solution: Solution, metrics: AllMetrics) -> Iterator[Notice]:
     part, is_linked = solution.problem.part, isinstance(model.loss, Likelihood)
-    if metrics["train"]["r2"] is None if is_linked else part.extent.constant[-1]:
+    is_constant = metrics["train"]["r2"] is None if is_linked else part.extent.constant[-1]
+    if is_constant:
         target = model.schema.target.name
         message = f"The target {quote(target)} is constant, so R² is undefined. Check the column."
         yield Notice(code="constant_target", message=message, columns=[target])
@@ -176,7 +182,7 @@ def _about_target(model: Model, solution: Solution, metrics: AllMetrics) -> Iter
 
 
 def _leaking_features(solution: Solution, r2: float) -> set[int]:
-    """One feature that leaves next to no variance, or a few that leave none; but not all."""
+    """Find one feature that leaves next to no variance, or a few, not all, that leave none."""
     problem, rows = solution.problem, solution.problem.part.extent.rows
     if not problem.has_intercept or rows < 10:
         return set()
@@ -225,18 +231,18 @@ def _about_descent(solution: Solution) -> Iterator[Notice]:
 
 
 def _remedy(solution: Solution) -> str:
-    by_the_book, stop_reason = solution.problem.options.method == "gd", solution.descent.stop_reason
+    is_gd, stop_reason = solution.problem.options.method == "gd", solution.descent.stop_reason
     if stop_reason == "stalled":
         return "Lower the degree or raise alpha"
     if stop_reason != "num_iterations":
         remedies = [f"Lower {stop_reason}"]
+    elif is_gd:
+        remedies = ["Raise num_iterations or learning_rate"]
     else:
-        remedies = [
-            "Raise num_iterations or learning_rate" if by_the_book else "Raise num_iterations"
-        ]
-    if by_the_book and solution.problem.unnormalised:
+        remedies = ["Raise num_iterations"]
+    if is_gd and solution.problem.unnormalised:
         remedies.append("set normalize=true")
-    if by_the_book:
+    if is_gd:
         remedies.append(
             "or leave out learning_rate, momentum and optimizer to get the exact optimum"
         )

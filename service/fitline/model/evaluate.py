@@ -13,6 +13,7 @@ from fitline.design.screening import read_rows
 from fitline.design.terms.levels import UNSEEN
 from fitline.errors import Notice, Refusal, listing
 from fitline.model.losses import Loss
+from fitline.model.median_fill import with_median_fill
 from fitline.model.metrics import error_sums, metrics_of
 from fitline.model.model import Model
 from fitline.model.report import Metrics
@@ -61,7 +62,7 @@ class Scores:
         return metrics_of(self.sums, self._loss) | {"bias": self._signed_error / self.sums.weight}
 
     def notices(self, reasons: list[Notice]) -> list[Notice]:
-        """The reasons why rows were left out, and any of its own. With no row left, it refuses."""
+        """Add its warnings to the reasons why rows were left out. Refuse if no row is left."""
         if not self.sums.rows:
             messages = (reason["message"] for reason in reasons)
             raise Refusal("no_rows", " ".join(["No row is left to score.", *messages]))
@@ -92,7 +93,7 @@ class LabelledPredictor:
         return block
 
     def notices(self) -> list[Notice]:
-        notices = self._missing.notices(self._model.policy)
+        notices = with_median_fill(self._missing.notices(self._model.policy), self._model)
         if self._unpredicted:
             columns = self._model.features_of(self._with_unseen_levels)
             notices.append(_unpredicted_rows(self._unpredicted, columns))
@@ -112,6 +113,7 @@ def evaluate(
 
 
 def weighted_if_possible(schema: Schema, table: Table) -> Schema:
+    """The schema, without its column of weights if the table lacks that."""
     if schema.weight and match_key(schema.weight.name) not in map(match_key, table.names):
         return replace(schema, weight=None)
     return schema
