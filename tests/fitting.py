@@ -7,10 +7,11 @@ from fitline.fitting.train import train
 from fitline.limits import Meter
 from fitline.model.predict import Interval, Predictor
 from fitline.options import FitOptions
+from fitline.tables.names import default_names
 from fitline.tables.options import Reading, ReadOptions
 from fitline.tables.reader import open_data
 from fitline.tables.shards import OneShard
-from fitline.tables.table import Table, default_names
+from fitline.tables.table import Table
 
 
 def table(x, y=None, weights=None):

@@ -136,7 +136,8 @@ def trainer(case, data):
 
 
 def _table(data):
-    from fitline.tables.table import Table, default_names
+    from fitline.tables.names import default_names
+    from fitline.tables.table import Table
 
     x, y = arrays(data.rows)
     return Table(default_names(x.shape[1]), x, named=False, labels={"y": y})

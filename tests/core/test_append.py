@@ -66,15 +66,10 @@ def test_an_append_that_keeps_losing_the_race_reads_its_rows_once(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("formula", "row", "remedy"),
-    [
-        ("auto", "1,0", "formula=auto chose that scale from the earlier rows. Fit again on all"),
-        ("auto", "1,-2", "Fit again on all the rows"),
-        ("log(y) ~ x", "1,0", "again with another formula. For a column with zeros"),
-        ("y ~ sqrt(x)", "-1,2", "fit all the rows again with another formula."),
-    ],
+    ("formula", "row"),
+    [("auto", "1,0"), ("auto", "1,-2"), ("log(y) ~ x", "1,0"), ("y ~ sqrt(x)", "-1,2")],
 )
-def test_a_value_outside_the_formulas_domain_asks_for_a_refit(server, formula, row, remedy):
+def test_a_value_outside_the_formulas_domain_asks_for_a_refit(server, formula, row):
     random = np.random.default_rng(0)
     x = random.uniform(0, 4, 300)
     y = np.exp(x + random.normal(0, 0.3, 300))
@@ -82,7 +77,7 @@ def test_a_value_outside_the_formulas_domain_asks_for_a_refit(server, formula, r
     refusal = server.refuse(f"/models/{model['model_id']}/rows", f"x,y\n1,3\n{row}\n")
     assert (refusal["code"], refusal["row"]) == ("undefined_value", 1)
     assert "has no value in" in refusal["detail"]
-    assert remedy in refusal["detail"]
+    assert "fit again on all the rows" in refusal["detail"]
     assert "change the formula" not in refusal["detail"]
 
 

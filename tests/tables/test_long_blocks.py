@@ -7,10 +7,10 @@ import pytest
 from fitline.errors import Refusal
 from fitline.limits import Meter
 from fitline.tables import streams
+from fitline.tables.cells.arrays import series_of, spell
 from fitline.tables.formats import delimited, records
 from fitline.tables.options import Reading, ReadOptions
 from fitline.tables.reader import open_data
-from fitline.tables.table import series_of, spell
 
 USUAL = '{"size":1.5,"rooms":3,"at":"12:30","new":true}\n'
 

@@ -5,10 +5,12 @@ import numpy as np
 from fitline.api.schemas import DriftBody, LabelledBody, RowsBody
 from fitline.errors import Refusal
 from fitline.limits import Meter
+from fitline.tables.cells.arrays import Cells
 from fitline.tables.formats.header import no_rows
 from fitline.tables.formats.matrices import Matrix
+from fitline.tables.names import default_names, tidy
 from fitline.tables.streams import limit_columns
-from fitline.tables.table import Cells, Table, default_names, tidy
+from fitline.tables.table import Table
 
 
 def array_table(body: RowsBody, meter: Meter) -> Table:

@@ -14,11 +14,13 @@ from fitline.api.validation import validated
 from fitline.arrays import Floats
 from fitline.errors import Malformed, Refusal, listing, quote
 from fitline.limits import Meter
+from fitline.tables.cells.arrays import Cells, cells_of
 from fitline.tables.formats.header import no_rows
 from fitline.tables.formats.jsontext import Span, Uncut, parse, parse_lazily
 from fitline.tables.formats.matrices import Matrix, read_matrix
+from fitline.tables.names import default_names
 from fitline.tables.streams import limit_columns
-from fitline.tables.table import Cells, Table, cells_of, default_names
+from fitline.tables.table import Table
 
 Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64",

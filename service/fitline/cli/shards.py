@@ -18,10 +18,11 @@ from fitline.errors import Refusal
 from fitline.fitting.train import train
 from fitline.limits import Limits, Meter
 from fitline.record.document import export
+from fitline.tables.cells.arrays import joined
 from fitline.tables.formats.header import no_rows
 from fitline.tables.options import Reading
 from fitline.tables.reader import open_data
-from fitline.tables.table import Table, joined
+from fitline.tables.table import Table
 
 Result = TypeVar("Result")
 # Runs calls, and gives each one's position and result as it finishes.

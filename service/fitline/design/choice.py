@@ -10,11 +10,12 @@ from fitline.design.schema import Schema, limit_names
 from fitline.design.surveys import Surveys
 from fitline.errors import Misread, Notice, Refusal, listing, quote
 from fitline.options import FitOptions
+from fitline.tables.cells.arrays import Cells, text_of
 from fitline.tables.cells.columns import Column, LevelCase
 from fitline.tables.cells.kinds import infer_column, infer_feature
 from fitline.tables.cells.survey import Survey, survey
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Cells, Table, text_of
+from fitline.tables.table import Table
 
 _LEVEL_CASES: dict[str, LevelCase] = {"auto": "words", "keep": "keep", "fold": "fold"}
 

@@ -12,11 +12,12 @@ import polars as pl
 from fitline.design.labelled import Labelled, column_ends
 from fitline.design.totals import total_labels
 from fitline.errors import Misread
+from fitline.tables.cells.arrays import text_of
 from fitline.tables.cells.codes import columns_with_suspects
 from fitline.tables.cells.dates import UNSURE_YEARS, short_years
 from fitline.tables.cells.numbers import is_currency, is_truth
 from fitline.tables.cells.survey import ZERO_PADDED, Survey
-from fitline.tables.table import match_key, text_of
+from fitline.tables.names import match_key
 
 _SURE_DAYS = (-3652, 24106)  # 1960 to 2035: the years that two digits mean without a doubt.
 

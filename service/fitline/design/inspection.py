@@ -23,9 +23,10 @@ from fitline.design.target import BOUNDS, count_values, loss_for, with_classes
 from fitline.design.totals import rows_labelled, without_rows
 from fitline.errors import Notice
 from fitline.options import FitOptions, LossName
+from fitline.tables.cells.arrays import series_of
 from fitline.tables.options import ReadOptions
 from fitline.tables.shards import Shards
-from fitline.tables.table import Table, series_of
+from fitline.tables.table import Table
 
 Result = TypeVar("Result")
 HEAD_ROWS = 10_000  # Free text and row indices are judged on this many rows.

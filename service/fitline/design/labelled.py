@@ -7,10 +7,11 @@ import numpy as np
 from fitline.arrays import Flags, Floats
 from fitline.design.features import Features, aligned, read_features
 from fitline.design.schema import Schema
+from fitline.tables.cells.arrays import Cells
 from fitline.tables.cells.columns import Column, read_values
 from fitline.tables.cells.levels import read_levels
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Cells, Table
+from fitline.tables.table import Table
 
 _STACKED_ROWS = 64
 
@@ -27,6 +28,7 @@ class Labelled:
     y: Floats
     weights: Floats | None
     unreadable: dict[int, Flags]
+    is_after_fit: bool  # Whether the rows were sent to a model that is fitted already.
     target_levels: tuple[str, ...] = ()  # If the target is a category, `y` has positions in these.
 
     @property
@@ -77,7 +79,10 @@ def read_labelled(table: Table, schema: Schema, after_fit: ReadOptions | None) -
                 unreadable[len(columns)] = odd
         columns.append(column)
     y, weights = labels["y"], labels.get("sample_weight")
-    return Labelled(schema, table, columns, positions, features, y, weights, unreadable, levels)
+    is_after_fit = after_fit is not None
+    return Labelled(
+        schema, table, columns, positions, features, y, weights, unreadable, is_after_fit, levels
+    )
 
 
 def _label_columns(table: Table, schema: Schema) -> dict[str, Column]:

@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.errors import Notice, listing
+from fitline.tables.cells.arrays import Cells, text_of
 from fitline.tables.cells.columns import Column, typed_values
 from fitline.tables.cells.levels import read_levels
 from fitline.tables.cells.survey import Survey
-from fitline.tables.table import Cells, Table, match_key, text_of, unnamed
+from fitline.tables.names import match_key, unnamed
+from fitline.tables.table import Table
 
 _PANDAS_INDEX = re.compile(r"Unnamed: 0.*|__index_level_\d+__")
 _INDEX_NAME = re.compile(

@@ -1,6 +1,7 @@
 """What a fit does with rows that lack a value, and the count of those rows."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -45,16 +46,20 @@ class MissingCounts:
             (self.first_dropped + other.first_dropped)[:ROWS_LISTED],
         )
 
-    def notices(self, policy: Policy) -> list[Notice]:
+    def notices(self, policy: Policy, in_curves: Collection[str] = ()) -> list[Notice]:
+        """The warning, if any value was missing. `in_curves` are the features that s() reads."""
         if not self.by_column:
             return []
         counts = ", ".join(
             f"{count} in {quote(name)}" for name, count in self.by_column.most_common(12)
         )
+        message = f"Missing values: {counts}. {self._what_was_done(policy)}"
+        if policy in FILLING and not self.by_column.keys().isdisjoint(in_curves):
+            message += " In an s() term, a missing number took the training median instead."
         return [
             Notice(
                 code="missing_values",
-                message=f"Missing values: {counts}. {self._what_was_done(policy)}",
+                message=message,
                 columns=list(self.by_column),
                 counts=dict(self.by_column),
                 rows=self.first_dropped,

@@ -9,7 +9,7 @@ from fitline.design.response import Response
 from fitline.design.variables import Variable
 from fitline.errors import Refusal, quote
 from fitline.tables.cells.columns import Column
-from fitline.tables.table import match_key
+from fitline.tables.names import match_key
 
 LONGEST_TEXT = 1000  # Characters in a name or a level: a term repeats both, many times over.
 

@@ -17,10 +17,11 @@ from fitline.design.target import checked_target, outside_the_domain
 from fitline.design.totals import Ledger, total_labels
 from fitline.design.variables import with_computed
 from fitline.errors import ROWS_LISTED, Misread, Refusal, quote
+from fitline.tables.cells.arrays import text_of
 from fitline.tables.cells.codes import CUSTOMARY_CODES, Extremes
 from fitline.tables.cells.kinds import style_remedy
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Table, text_of
+from fitline.tables.table import Table
 
 
 def read_rows(
@@ -115,11 +116,17 @@ def _undefined(
         (block.columns[at].name, text_of(block.cells(at)[row : row + 1])[0]) for at in columns[:5]
     )
     values = " and ".join(f"{quote(column)} is {quote(cell)}" for column, cell in cells)
-    hint = " For a column with zeros, there is log1p()." if name.startswith("log(") else ""
+    remedy = "Correct the cell, empty it, or change the formula."
+    if block.is_after_fit:
+        remedy = (
+            "Correct the cell or empty it. A model keeps its formula, so for another one, written "
+            "or auto, fit again on all the rows."
+        )
+    if name.startswith("log("):
+        remedy += " For a column with zeros, there is log1p()."
     return Misread(
         "undefined_value",
-        f"{quote(name)} has no value in {block.place(row, columns[0])}, where {values}. Correct "
-        f"the cell, empty it, or change the formula.{hint}",
+        f"{quote(name)} has no value in {block.place(row, columns[0])}, where {values}. {remedy}",
         {"column": block.columns[columns[0]].name, "row": block.table.start + row},
     )
 

@@ -13,7 +13,7 @@ from fitline.errors import Misread, Notice, Refusal, quote
 from fitline.limits import Limits
 from fitline.options import FitOptions
 from fitline.tables.cells.columns import Column
-from fitline.tables.table import match_key
+from fitline.tables.names import match_key
 
 # Settles how columns are read, for options that have no formula.
 SchemaMaker = Callable[[FitOptions], tuple[Schema, list[Notice]]]

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from fitline.cores import side_by_side
+from fitline.tables.cells.arrays import is_text
 from fitline.tables.cells.survey import Survey, survey
+from fitline.tables.names import match_key
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Table, is_text, match_key
+from fitline.tables.table import Table
 
 Surveys = dict[tuple[str, int], Survey]  # By name and, among equal names, occurrence.
 

@@ -13,10 +13,11 @@ from fitline.design.response import Bound
 from fitline.design.schema import LONGEST_TEXT, Schema
 from fitline.errors import Misread, listing, quote, suggestion
 from fitline.options import FitOptions, LossName
+from fitline.tables.cells.arrays import text_of
 from fitline.tables.cells.columns import Column
 from fitline.tables.cells.levels import LevelIndex, level_order, spellings_by_level
 from fitline.tables.cells.numbers import read_numbers
-from fitline.tables.table import Table, text_of
+from fitline.tables.table import Table
 
 BOUNDS: dict[str, Bound] = {"poisson": "non_negative", "gamma": "positive"}
 _MOST_VALUES = 100  # Of one block or shard: room for every spelling of two classes.

@@ -11,7 +11,8 @@ import polars as pl
 from fitline.arrays import Flags, Floats
 from fitline.design.labelled import Labelled
 from fitline.errors import Refusal, quote
-from fitline.tables.table import Table, blanked
+from fitline.tables.cells.arrays import blanked
+from fitline.tables.table import Table
 
 _LABEL = (
     r"(?i)(?:^|[^a-z])(?:(?:sub|grand)?total[se]?|sum|(?:zwischen)?summe|(?:ins)?gesamt[a-z]*"

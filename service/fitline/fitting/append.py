@@ -5,8 +5,6 @@ an append that loses a race for a name need not read them again.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -28,12 +26,11 @@ from fitline.fitting.review import Review
 from fitline.fitting.row_predictor import starting_rows
 from fitline.fitting.select import Selection, select
 from fitline.fitting.shortfalls import what_needs_old_rows
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.fitting.summarise import SplitSummary, require_possible, summarise
 from fitline.limits import Meter
 from fitline.model.fit import Checkpoint, Fit
 from fitline.model.losses import SQUARED_ERROR
-from fitline.model.median_fill import with_median_fill
 from fitline.model.model import Model
 from fitline.model.profile import PROFILED_ROWS, Gaps, Profile, Profiled, appended_profile
 from fitline.options import FitOptions
@@ -76,34 +73,6 @@ def read_new_rows(
     fit: Fit, shards: Shards, read_options: ReadOptions, meter: Meter, target: str | None = None
 ) -> NewRows:
     """Read the rows to append. `target` is their name for the model's target, if it differs."""
-    with _advising_a_refit(fit):
-        return _read(fit, shards, read_options, meter, target)
-
-
-@contextmanager
-def _advising_a_refit(fit: Fit) -> Iterator[None]:
-    """Replace the remedy for a value outside a function's domain: an append keeps its formula."""
-    try:
-        yield
-    except Refusal as refusal:
-        if refusal.code != "undefined_value":
-            raise
-        problem, _, fit_remedy = refusal.detail.rpartition(" Correct the cell")
-        if _checkpoint_of(fit).options.searches:
-            remedy = (
-                "formula=auto chose that scale from the earlier rows. Fit again on all the rows, "
-                "so that it chooses anew; or correct the cell, or empty it."
-            )
-        else:
-            remedy = "Correct the cell, empty it, or fit all the rows again with another formula."
-            if "log1p()" in fit_remedy:
-                remedy += " For a column with zeros, there is log1p()."
-        raise Refusal(refusal.code, f"{problem} {remedy}", refusal.facts) from None
-
-
-def _read(
-    fit: Fit, shards: Shards, read_options: ReadOptions, meter: Meter, target: str | None
-) -> NewRows:
     schema, checkpoint = fit.model.schema, _checkpoint_of(fit)
     options, old = checkpoint.options, checkpoint.summary
     _require_weights(schema, shards)
@@ -124,7 +93,7 @@ def _read(
     picking = PickPass(profiled, sums.frame.design)
     samples, blocks = source.run(Together(SamplePass(picked, sums.split, features), picking))
     gaps = Gaps.of(source.missing, source.policy, sums.summary.rows)
-    notices = source.missing.notices(source.policy)
+    notices = source.missing.notices(source.policy, fit.model.features_in_curves)
     return NewRows(
         schema,
         options,
@@ -175,8 +144,7 @@ def append(fit: Fit, new: NewRows, meter: Meter) -> Fit:
     shortfalls = what_needs_old_rows(fit.report, old, grown, solutions)
     notices = [Notice(code="needs_old_rows", message=message) for message in shortfalls]
     notices += poor_fit(fit.model, old, new.profiled.rows)
-    notices += with_median_fill(new.notices, model)
-    report = write_report(solutions, review, model, notices)
+    report = write_report(solutions, review, model, notices + new.notices)
     profile = _profile(fit, new, model, solutions.final)
     return Fit(model, report, join_samples(review.samples), grown, profile)
 

@@ -10,7 +10,7 @@ from fitline.arrays import Floats
 from fitline.design.basis import basis_change
 from fitline.fitting.minimise import LossSolution
 from fitline.fitting.robust import RobustErrors
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.model.losses import LogLinked
 from fitline.model.model import Covariance, GroupCovariance
 from fitline.numerics.sparse import rows_scaled

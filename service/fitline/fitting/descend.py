@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fitline.fitting.minimise import Minimiser
 from fitline.fitting.problems import Problems
 from fitline.fitting.select import Fitted, Selection
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.fitting.summarise import SplitSummary
 from fitline.model.report import Candidate
 

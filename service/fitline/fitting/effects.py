@@ -7,7 +7,7 @@ import numpy as np
 
 from fitline.arrays import lengths_of
 from fitline.fitting.inference import Tests
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.model.effects import columns_by_effect, effect_names
 from fitline.model.model import Model
 from fitline.model.report import Effect

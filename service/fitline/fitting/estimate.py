@@ -11,7 +11,7 @@ from fitline.fitting.extrapolation import outside_the_range
 from fitline.fitting.overflow import overflow
 from fitline.fitting.problem import Problem
 from fitline.fitting.review import Review
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.model.losses import LOSSES
 from fitline.model.model import Averages, Estimate, Model, Outcome
 

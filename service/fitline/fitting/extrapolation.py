@@ -6,7 +6,7 @@ import numpy as np
 
 from fitline.design.design import Design
 from fitline.design.terms.straightened import straightened
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 
 
 def outside_the_range(design: Design, solution: Solution) -> Design:

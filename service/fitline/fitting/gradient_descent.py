@@ -13,7 +13,8 @@ from fitline.fitting.objective import Iterate, Objective
 from fitline.fitting.overflow import overflow
 from fitline.fitting.problem import Problem
 from fitline.fitting.row_predictor import RowPredictor
-from fitline.fitting.solve import Descent, starting_point
+from fitline.fitting.solution import Descent
+from fitline.fitting.solve import starting_point
 from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.textbook import stable_rate
 from fitline.passes.subset import TotalPass

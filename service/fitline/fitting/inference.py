@@ -10,7 +10,7 @@ from scipy import special
 from fitline.arrays import Floats, chunks, lengths_of
 from fitline.fitting.minimise import LossSolution
 from fitline.fitting.robust import RobustErrors
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.model.losses import SQUARED_ERROR
 from fitline.model.model import Covariance
 from fitline.model.report import CoefficientInference, Inference

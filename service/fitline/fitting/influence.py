@@ -19,7 +19,7 @@ from fitline.fitting.objective import MEDIAN_OF_NORMAL_SIZES
 from fitline.fitting.outliers import OutlierPass, Outliers
 from fitline.fitting.problem import Problem
 from fitline.fitting.row_predictor import RowPredictor
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.model.losses import SQUARED_ERROR
 from fitline.passes.residuals import ErrorSums
 from fitline.passes.source import Source

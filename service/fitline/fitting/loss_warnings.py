@@ -7,7 +7,7 @@ from fitline.errors import Notice, quote
 from fitline.fitting.minimise import LossSolution
 from fitline.fitting.naming import naming
 from fitline.fitting.problem import Problem
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.model.losses import Huber
 from fitline.model.model import Model
 

@@ -15,7 +15,8 @@ from fitline.fitting.overflow import overflow
 from fitline.fitting.problem import Problem
 from fitline.fitting.separation import separating_variables
 from fitline.fitting.smoothness import SmoothProblem
-from fitline.fitting.solve import Descent, Solution, solve
+from fitline.fitting.solution import Descent, Solution
+from fitline.fitting.solve import solve
 from fitline.fitting.summarise import SplitSummary
 from fitline.limits import Meter
 from fitline.model.losses import SQUARED_ERROR, Gamma, Huber, Loss

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from fitline.fitting.objective import Iterate, Measurement, Objective
 from fitline.fitting.overflow import overflow
 from fitline.fitting.separation import require_both_sides, separates
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.model.losses import Huber, Likelihood
 from fitline.passes.subset import Parts, TotalPass
 

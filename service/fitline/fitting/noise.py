@@ -11,7 +11,7 @@ from fitline.arrays import Floats
 from fitline.design.rows import Rows
 from fitline.fitting.objective import Iterate, Objective
 from fitline.fitting.row_predictor import RowPredictor
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.model.losses import Gamma, Huber, Poisson
 from fitline.passes.subset import TotalPass
 

@@ -9,7 +9,8 @@ from fitline.arrays import Floats
 from fitline.design.response import Response
 from fitline.fitting.problem import Problem
 from fitline.fitting.row_predictor import RowPredictor
-from fitline.fitting.solve import Solution, solve
+from fitline.fitting.solution import Solution
+from fitline.fitting.solve import solve
 from fitline.limits import Meter
 from fitline.model.losses import Huber, Loss
 from fitline.numerics.wide import Wide

@@ -74,7 +74,7 @@ def write_report(
         inference_note=note,
         columns=list(describe_columns(model)),
         warnings=notices
-        + warn(model, solutions, metrics, review.outliers, apart.split if apart else None),
+        + warn(model, solutions, metrics, review.influence, apart.split if apart else None),
     )
 
 

@@ -27,7 +27,7 @@ class Review:
     profiled: Rows  # A draw of the rows, which is not kept.
     smearing: float
     robust: RobustErrors | None
-    outliers: Influence | None = None
+    influence: Influence | None = None
 
 
 def review(source: Source, solutions: Solutions, meter: Meter) -> Review:
@@ -49,8 +49,8 @@ def review(source: Source, solutions: Solutions, meter: Meter) -> Review:
     if solutions.is_refitted:
         samples = [sample.all_trained() for sample in samples]
     robust = robust_errors(source, solutions, final, meter)
-    outliers = find_influence(source, solutions, final, residuals.train)
-    return Review(residuals, samples, picking.joined(blocks), final.smearing, robust, outliers)
+    influence = find_influence(source, solutions, final, residuals.train)
+    return Review(residuals, samples, picking.joined(blocks), final.smearing, robust, influence)
 
 
 def holdout_predictor(source: Source, solutions: Solutions, meter: Meter) -> RowPredictor:

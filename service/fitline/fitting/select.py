@@ -14,7 +14,7 @@ from fitline.fitting.minimise import Minimiser
 from fitline.fitting.penalty_path import penalty_grid, penalty_path
 from fitline.fitting.problem import Problem
 from fitline.fitting.problems import Problems
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.fitting.summarise import SplitSummary
 from fitline.limits import Meter
 from fitline.model.losses import SQUARED_ERROR, Loss

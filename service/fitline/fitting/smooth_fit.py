@@ -19,7 +19,6 @@ from fitline.fitting.summarise import no_rows, no_training_rows, settle_policy
 from fitline.limits import Meter
 from fitline.model.fit import Fit
 from fitline.model.losses import LOSSES
-from fitline.model.median_fill import with_median_fill
 from fitline.options import FitOptions
 from fitline.passes.draw import Draw, DrawPass
 from fitline.passes.residuals import ErrorPass, ErrorsBySplit, ErrorSums
@@ -45,9 +44,7 @@ def fit_smooth(shards: Shards, plan: Plan, meter: Meter) -> Fit:
     test_size = 0.0 if options.refits else options.test_size
     options = options.model_copy(update={"cv": None, "test_size": test_size})
     solved = fitter.solve(options, choose_split(source, options))
-    fit = finish(solved.source, solved.plan, solved.solutions, meter, solved.draw.rows, apart)
-    warnings = with_median_fill(fit.report["warnings"], fit.model)
-    return replace(fit, report=fit.report | {"warnings": warnings})
+    return finish(solved.source, solved.plan, solved.solutions, meter, solved.draw.rows, apart)
 
 
 def _refuse_penalty_options(options: FitOptions) -> None:

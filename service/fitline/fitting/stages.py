@@ -50,7 +50,8 @@ def finish(
     if drawn and model.loss is SQUARED_ERROR:
         estimate = replace(model.estimate, spread=fit_spread(model, drawn, meter))
         model = replace(model, estimate=estimate)
-    notices = [*source.reader.notices, *source.missing.notices(source.policy)]
+    notices = [*source.reader.notices]
+    notices += source.missing.notices(source.policy, model.features_in_curves)
     report = write_report(solutions, reviewed, model, notices, apart)
     rows, training_rows = solutions.sums.summary.rows, report["metrics"]["train"]["rows"]
     profiled = Profiled(reviewed.profiled, rows, Gaps.of(source.missing, source.policy, rows))

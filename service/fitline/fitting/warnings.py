@@ -11,7 +11,7 @@ from fitline.fitting.influence import Influence
 from fitline.fitting.loss_warnings import about_the_loss
 from fitline.fitting.naming import naming
 from fitline.fitting.problem import Problem
-from fitline.fitting.solve import Solution
+from fitline.fitting.solution import Solution
 from fitline.fitting.split import first_date
 from fitline.model.losses import Likelihood
 from fitline.model.model import Model

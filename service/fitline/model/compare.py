@@ -15,8 +15,9 @@ from fitline.model.evaluate import LabelledPredictor, Predicted, Scores
 from fitline.model.losses import Huber, Likelihood
 from fitline.model.model import Model
 from fitline.model.report import Metrics
+from fitline.tables.names import match_key
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Table, match_key
+from fitline.tables.table import Table
 
 MetricName = Literal["mse", "mae", "deviance"]
 _SIGNIFICANCE = 0.05

@@ -20,8 +20,9 @@ from fitline.model.profile import error_sizes
 from fitline.model.report import Metrics
 from fitline.model.two_samples import moved_bins, moved_shares
 from fitline.model.watches import Bins, CategoryWatch, ColumnDrift, NumberWatch, note_change
+from fitline.tables.names import match_key
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Table, match_key
+from fitline.tables.table import Table
 
 FALSE_ALARMS = 0.01  # The chance that anything in a batch from the same source is said to drift.
 _ERROR_TOLERANCE = 1.1

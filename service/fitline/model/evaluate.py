@@ -13,13 +13,13 @@ from fitline.design.screening import read_rows
 from fitline.design.terms.levels import UNSEEN
 from fitline.errors import Notice, Refusal, listing
 from fitline.model.losses import Loss
-from fitline.model.median_fill import with_median_fill
 from fitline.model.metrics import error_sums, metrics_of
 from fitline.model.model import Model
 from fitline.model.report import Metrics
 from fitline.passes.residuals import ErrorSums
+from fitline.tables.names import match_key
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Table, match_key
+from fitline.tables.table import Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +93,7 @@ class LabelledPredictor:
         return block
 
     def notices(self) -> list[Notice]:
-        notices = with_median_fill(self._missing.notices(self._model.policy), self._model)
+        notices = self._missing.notices(self._model.policy, self._model.features_in_curves)
         if self._unpredicted:
             columns = self._model.features_of(self._with_unseen_levels)
             notices.append(_unpredicted_rows(self._unpredicted, columns))

@@ -11,7 +11,7 @@ from fitline.passes.sample import Sample
 from fitline.passes.splits import SplitKind
 from fitline.passes.summary import Summary
 from fitline.tables.cells.columns import Column
-from fitline.tables.table import match_key
+from fitline.tables.names import match_key
 
 
 @dataclass(frozen=True, eq=False)

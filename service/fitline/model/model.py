@@ -113,6 +113,12 @@ class Model:
         return [self.names[feature] for feature in sorted(features)]
 
     @cached_property
+    def features_in_curves(self) -> list[str]:
+        """The names of those whose numbers an s() term reads."""
+        curves = (knots for smooth, _ in self.design.smooth for knots in smooth.smoothing.knots)
+        return self.features_of(knots.variable for knots in curves)
+
+    @cached_property
     def unabsorbed_design(self) -> Design:
         return self.design.without(self.absorbed)
 

@@ -10,7 +10,8 @@ from fitline.design.features import Features
 from fitline.design.terms.levels import UNSEEN
 from fitline.errors import ROWS_LISTED, Notice, listing, quote
 from fitline.model.model import Model
-from fitline.tables.table import Table, spell
+from fitline.tables.cells.arrays import spell
+from fitline.tables.table import Table
 
 _MESSAGES = {
     "unreadable_value": "No prediction for {rows} with a value that cannot be read, in {columns}; "

@@ -9,7 +9,7 @@ from scipy import special
 from fitline.errors import Notice, quote
 from fitline.model.distribution import Histogram, histograms
 from fitline.model.fit import Fit
-from fitline.tables.table import match_key
+from fitline.tables.names import match_key
 
 _CODE = "scale_changed"
 _LEAST_LOG_SIZE_RATIO, _LEAST_LOG_STD_RATIO = math.log(2), math.log(1.5)

@@ -12,7 +12,7 @@ from fitline.model.model import Model
 from fitline.tables.cells.columns import Column, read_values
 from fitline.tables.cells.levels import LevelIndex, level_key, read_levels
 from fitline.tables.cells.missing import MISSING, is_missing, listed_numbers
-from fitline.tables.table import match_key
+from fitline.tables.names import match_key
 
 _FLAG_AS_DIGIT = {"true": "1", "false": "0"}
 _FLAG_AS_WORD = {"1": "true", "0": "false"}

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitline.tables.table import Table, joined
+from fitline.tables.cells.arrays import joined
+from fitline.tables.table import Table
 
 LARGE_BLOCK_CELLS = 1 << 23
 

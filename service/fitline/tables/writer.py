@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Floats
+from fitline.tables.cells.arrays import series_of, text_of
 from fitline.tables.cells.missing import is_blank
 from fitline.tables.cells.numbers import read_numbers
-from fitline.tables.table import DecimalMark, Table, series_of, text_of
+from fitline.tables.table import DecimalMark, Table
 
 Format = Literal["csv", "parquet", "arrow", "arrows"]
 Extended = tuple[Table, dict[str, Floats]]

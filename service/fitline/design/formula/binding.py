@@ -27,7 +27,7 @@ from fitline.design.variables import Variable
 from fitline.errors import listing, quote, suggestion
 from fitline.limits import Limits
 from fitline.tables.cells.columns import Column
-from fitline.tables.table import match_key
+from fitline.tables.names import match_key
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from fitline.errors import Refusal, listing, quote, suggestion
 from fitline.model.fit import Fit
 from fitline.model.losses import Likelihood, LogLinked
 from fitline.model.model import Model
-from fitline.tables.table import match_key
+from fitline.tables.names import match_key
 
 
 @dataclass(frozen=True, eq=False)

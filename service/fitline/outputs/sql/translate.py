@@ -35,7 +35,7 @@ from fitline.outputs.sql.dates import read_date, read_time
 from fitline.outputs.sql.guards import guards
 from fitline.outputs.sql.levels import look_up_level
 from fitline.outputs.sql.steps import Steps
-from fitline.tables.table import match_key
+from fitline.tables.names import match_key
 
 _LONGEST = 64 * MB
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Flags, Floats
+from fitline.tables.cells.arrays import Cells, text_of
 from fitline.tables.cells.dates import (
     CENTURY_START,
     compact_days,
@@ -19,7 +20,7 @@ from fitline.tables.cells.dates import (
 from fitline.tables.cells.missing import is_blank, listed_numbers, without_listed
 from fitline.tables.cells.numbers import bare_percentages, read_numbers
 from fitline.tables.options import ReadOptions
-from fitline.tables.table import Cells, DecimalMark, text_of
+from fitline.tables.table import DecimalMark
 
 Kind = Literal["number", "date", "time", "category"]
 Style = Literal[".", ",", "dmy", "mdy", "clock"]

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Floats
+from fitline.tables.cells.arrays import Cells, series_of, text_of
 from fitline.tables.cells.columns import Column, LevelCase
 from fitline.tables.cells.missing import is_missing, without_listed
-from fitline.tables.table import Cells, cased_key, match_key, series_of, text_of, tidy
+from fitline.tables.names import cased_key, match_key, tidy
 
 _MANY = 2000  # From this many cells on, polars is quicker than Python.
 _WORD = re.compile(r"[^\W\d_]+")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Flags
-from fitline.tables.table import Cells, blanked, text_of
+from fitline.tables.cells.arrays import Cells, blanked, text_of
 
 # Missing in any column. "None" and "-" are often real levels, so only `is_blank` has those.
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "?", "***", "#N/A", "\\N")

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from fitline.arrays import Flags, Floats
+from fitline.tables.cells.arrays import Cells, text_of
 from fitline.tables.cells.columns import STYLES, Column, Kind, Style, read_as, typed_values
 from fitline.tables.cells.dates import count_compact, may_start_with_year, short_years
 from fitline.tables.cells.missing import is_blank, trimmed, without_listed
 from fitline.tables.cells.numbers import BARE, is_truth, shared_unit, units_in
-from fitline.tables.table import Cells, DecimalMark, Table, text_of
+from fitline.tables.table import DecimalMark, Table
 
 # How any number, date or time can start. It spares most categories the readers' work.
 _FIGURE_START = (

@@ -13,12 +13,14 @@ import pyarrow.parquet as pq
 
 from fitline.errors import Malformed
 from fitline.limits import MB, Meter
+from fitline.tables.cells.arrays import cells_of_frame, text_of
 from fitline.tables.formats.arrow_sizes import admit_file, admitted
 from fitline.tables.formats.arrow_types import series_from
+from fitline.tables.names import tidy, unnamed
 from fitline.tables.options import Reading
 from fitline.tables.spool import scratch_full
 from fitline.tables.streams import Stream, limit_body, limit_buffer, limit_columns
-from fitline.tables.table import Table, block_rows, cells_of_frame, text_of, tidy, unnamed
+from fitline.tables.table import Table, block_rows
 
 _PREFIXED_ROWS = 256
 _MOST_ORDERED = 1000

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fitline.errors import Refusal, quote
-from fitline.tables.table import spell, text_of
+from fitline.tables.cells.arrays import spell, text_of
 
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # The years 1 to 9999, in days since 1970.
 _PER_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}

@@ -12,13 +12,14 @@ import polars as pl
 from fitline.arrays import Floats, Ints
 from fitline.cores import side_by_side
 from fitline.errors import Refusal, quote
+from fitline.tables.cells.arrays import Cells, cells_of_frame
 from fitline.tables.cells.missing import MISSING
 from fitline.tables.cells.survey import ZERO_PADDED
 from fitline.tables.formats.dialect import Dialect, code_floor, limit_fields, sniff, split
 from fitline.tables.formats.header import is_comment, is_figure, no_rows
 from fitline.tables.options import Reading
 from fitline.tables.streams import Stream, count_byte, is_long, limit_buffer, line_blocks
-from fitline.tables.table import Cells, DecimalMark, Table, cells_of_frame
+from fitline.tables.table import DecimalMark, Table
 
 _SPACE = " \r\n"
 _RULE = re.compile(r"[-+=| ]*[-=]{3}[-+=| ]*")

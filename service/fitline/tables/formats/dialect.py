@@ -12,9 +12,10 @@ from fitline.errors import Refusal
 from fitline.limits import MB, Meter
 from fitline.tables.cells.missing import MISSING
 from fitline.tables.formats.header import SAMPLE_ROWS, Header, find_header, is_comment, is_figure
+from fitline.tables.names import match_key, unnamed
 from fitline.tables.options import Reading
 from fitline.tables.streams import limit_columns
-from fitline.tables.table import DecimalMark, match_key, unnamed
+from fitline.tables.table import DecimalMark
 
 _SEPARATORS = "\t;|,"  # A tie goes to the earlier one: a comma may be a decimal mark.
 _PLAIN = {

@@ -7,8 +7,8 @@ from statistics import median_high
 
 from fitline.errors import Notice, Refusal, listing
 from fitline.tables.cells.missing import is_missing
+from fitline.tables.names import default_names, match_key, tidy, unnamed
 from fitline.tables.options import Reading
-from fitline.tables.table import default_names, match_key, tidy, unnamed
 
 SAMPLE_ROWS = 60
 _FIGURE = re.compile(r"\s*\(?[-+−$€£]?[0-9.,]*[0-9][-+0-9.,:/eETZ%\s]*\)?")

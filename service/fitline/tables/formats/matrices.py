@@ -11,6 +11,7 @@ import numpy as np
 from fitline.arrays import Floats
 from fitline.errors import Refusal, quote
 from fitline.limits import Meter
+from fitline.tables.cells.arrays import Cells, are_exact, cells_of, joined
 from fitline.tables.formats.jsontext import (
     PIECE_BYTES,
     Span,
@@ -19,7 +20,6 @@ from fitline.tables.formats.jsontext import (
     parse_piece,
 )
 from fitline.tables.streams import count_byte
-from fitline.tables.table import Cells, are_exact, cells_of, joined
 
 try:
     import simdjson

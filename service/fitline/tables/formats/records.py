@@ -11,8 +11,17 @@ import polars as pl
 
 from fitline.cores import side_by_side
 from fitline.errors import Malformed, Refusal, quote
+from fitline.tables.cells.arrays import (
+    EXACT_INTEGERS,
+    Cells,
+    are_exact,
+    cells_of,
+    cells_of_frame,
+    joined,
+)
 from fitline.tables.formats.jsontext import Span, Uncut, depth_of, limit_nesting, parse, parse_piece
 from fitline.tables.formats.matrices import plain_numbers
+from fitline.tables.names import tidy
 from fitline.tables.options import Reading
 from fitline.tables.streams import (
     Stream,
@@ -22,16 +31,7 @@ from fitline.tables.streams import (
     limit_columns,
     line_blocks,
 )
-from fitline.tables.table import (
-    EXACT_INTEGERS,
-    Cells,
-    Table,
-    are_exact,
-    cells_of,
-    cells_of_frame,
-    joined,
-    tidy,
-)
+from fitline.tables.table import Table
 
 _FILLED = "the table that the records fill"
 _TYPES: dict[type, type[pl.DataType]] = {

@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from fitline.errors import Refusal, listing, quote, suggestion
+from fitline.tables.cells.arrays import Cells, cells_of, spell
 from fitline.tables.formats.header import SAMPLE_ROWS, find_header, no_rows
+from fitline.tables.names import match_key
 from fitline.tables.options import Reading
 from fitline.tables.streams import limit_buffer
-from fitline.tables.table import Cells, Table, cells_of, match_key, spell
+from fitline.tables.table import Table
 
 CELL_BYTES = 32  # What a cell of a sheet's rectangle costs in memory, filled or not.
 
