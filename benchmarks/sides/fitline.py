@@ -6,7 +6,6 @@ from functools import cache, partial
 from urllib.parse import urlencode
 
 import orjson
-import polars as pl
 
 from benchmarks.data import HEADERS, Data, arrays
 from benchmarks.processes import run
@@ -99,6 +98,11 @@ class Library(Side):
     label = "fitline"
     packages = ("fitline", "numpy")
 
+    def start(self):
+        from fitline.api.memory import share_one_heap
+
+        share_one_heap()
+
     def train(self, case, data):
         return Trial(trainer(case, data), parameters)
 
@@ -113,8 +117,7 @@ class Library(Side):
     def train_panel(self, case, data):
         from fitline.tables.table import Table
 
-        frame = data.rows.cast({"zone": pl.Categorical})
-        table = Table(tuple(frame.columns), tuple(frame))
+        table = Table(tuple(data.rows.columns), tuple(data.rows))
         report = partial(trained, table, case.options)
         return Trial(report, partial(slopes_and_errors, data=data))
 

@@ -9,7 +9,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
-_CACHED_CELLS = 1 << 17  # A megabyte of doubles.
+_CACHED_CELLS = 1 << 18  # Two megabytes of doubles.
 
 
 def chunks(rows: int, width: int) -> list[slice]:

@@ -1,6 +1,5 @@
 """The application, put together."""
 
-import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -16,6 +15,7 @@ from fitline.api.call import Services
 from fitline.api.description import DescribedAPI, refusals
 from fitline.api.gate import Gate
 from fitline.api.lanes import Lane
+from fitline.api.memory import collect_garbage_seldom, share_one_heap
 from fitline.api.routes import (
     aliases,
     evaluation,
@@ -90,8 +90,7 @@ async def _leave_to_the_gate(request: Request, error: Exception) -> Response:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    # The libraries' objects never die; walking them again and again costs small calls a tenth.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    share_one_heap()
+    collect_garbage_seldom()
     yield
     app.state.registry.close()

@@ -159,19 +159,14 @@ class Design:
 
     def entries(self, x: Floats) -> Entries:
         """Which those columns are, and with what each row fills them."""
-        columns, values = [np.empty((0, len(x)), np.intp)], [np.empty((0, len(x)))]
+        parts = []
         for term, span in self.sparse:
             if term.width:
-                own_columns, own_values = term.entries(x)
-                columns.append(own_columns.T + span.start)
-                values.append(own_values.T)
+                columns, values = term.entries(x)
+                parts.append(Entries(columns.T + span.start, values.T))
         if self._smooths:
-            smooth = self._smooths.entries(x)
-            if len(columns) == 1:
-                return smooth
-            columns.append(smooth.columns)
-            values.append(smooth.values)
-        return Entries(np.concatenate(columns), np.concatenate(values))
+            parts.append(self._smooths.entries(x))
+        return Entries.stacked(parts, len(x))
 
     def write_wide_columns(self, x: Floats, out: Wide) -> None:
         """Write all columns, without rounding errors, into `out`, which starts as zeros."""

@@ -7,6 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from fitline.arrays import Flags, Floats
+from fitline.cores import side_by_side
 from fitline.errors import Refusal, listing
 from fitline.tables.cells.columns import Column, read_values
 from fitline.tables.cells.levels import read_levels
@@ -14,6 +15,7 @@ from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table
 
 LevelNames = dict[int, tuple[str, ...]]  # By category, whose numbers are positions among these.
+_LEAST_SHARED_ROWS = 200_000  # Shorter blocks are read side by side with each other.
 _READING = attrgetter("kind", "missing_codes", "percent_range")
 _AS_GIVEN = {_READING(Column(""))}
 
@@ -58,13 +60,19 @@ def read_features(
             return Features(matrix[:, span.start : span.stop])
         return Features(matrix[:, positions])
     features = Features(np.empty((len(table), len(columns)), order="F"))
-    for at, (position, column) in enumerate(zip(positions, columns, strict=True)):
-        cells = table.column(position)
+
+    def read_column(at: int) -> tuple[tuple[str, ...], dict[str, int]] | Flags | None:
+        cells, column = table.column(positions[at]), columns[at]
         if column.kind == "category":
-            values, features.levels[at], features.spellings[at] = read_levels(cells, column)
-        else:
-            values, unreadable = read_values(cells, column, after_fit, table.decimal)
-            if unreadable is not None:
-                features.unreadable[at] = unreadable
-        features.x[:, at] = values
+            features.x[:, at], levels, spellings = read_levels(cells, column)
+            return levels, spellings
+        features.x[:, at], unreadable = read_values(cells, column, after_fit, table.decimal)
+        return unreadable
+
+    each = side_by_side if len(table) > _LEAST_SHARED_ROWS else map
+    for at, found in enumerate(each(read_column, range(len(columns)))):
+        if isinstance(found, tuple):
+            features.levels[at], features.spellings[at] = found
+        elif found is not None:
+            features.unreadable[at] = found
     return features

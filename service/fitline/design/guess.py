@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from fitline.design.labelled import Labelled, column_ends
-from fitline.design.totals import total_labels
+from fitline.design.totals import has_total_labels
 from fitline.errors import Misread
 from fitline.tables.cells.arrays import text_of
 from fitline.tables.cells.codes import columns_with_suspects
@@ -49,7 +49,7 @@ class Guess:
         """Raise `Misread` if a look at all rows might read this block in another way."""
         if suspect_columns(block):
             raise needs_all_rows("a number may be a code for a missing value")
-        if total_labels(block.table):
+        if has_total_labels(block):
             raise needs_all_rows("a row may be a total")
         self.learn_spellings(block)
         for at, column in enumerate(block.columns if self.surveys else ()):

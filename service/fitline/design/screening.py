@@ -14,7 +14,7 @@ from fitline.design.missing import FILLING, MissingCounts, Policy
 from fitline.design.rows import LARGEST, Clusters, Rows
 from fitline.design.schema import LONGEST_TEXT, Schema
 from fitline.design.target import checked_target, outside_the_domain
-from fitline.design.totals import Ledger, total_labels
+from fitline.design.totals import Ledger, has_total_labels
 from fitline.design.variables import with_computed
 from fitline.errors import ROWS_LISTED, Misread, Refusal, quote
 from fitline.tables.cells.arrays import text_of
@@ -132,7 +132,7 @@ def _undefined(
 
 
 def _totals_within(block: Labelled) -> Flags | None:
-    if not total_labels(block.table):
+    if not has_total_labels(block):
         return None
     ledger = Ledger()
     ledger.add(block)

@@ -11,7 +11,7 @@ import polars as pl
 from fitline.arrays import Flags, Floats
 from fitline.design.labelled import Labelled
 from fitline.errors import Refusal, quote
-from fitline.tables.cells.arrays import blanked
+from fitline.tables.cells.arrays import blanked, is_text, text_of
 from fitline.tables.table import Table
 
 _LABEL = (
@@ -27,18 +27,33 @@ _REACH = 64  # A total may span this many others, or reach an end of the file.
 _MOST_ROWS = 1_000_000  # Labelled rows that are remembered.
 
 
-def _text_columns(table: Table) -> list[pl.Series]:
+def _text_columns(table: Table) -> list[int]:
     """The columns in which a label may stand. Arrays are made by programs, and have none."""
     columns = table.cells if isinstance(table.cells, tuple) and not table.labels else ()
-    texts = [each for each in columns if isinstance(each, pl.Series) and each.dtype == pl.String]
-    return texts[:_LABEL_COLUMNS]
+    return [at for at, cells in enumerate(columns) if is_text(cells)][:_LABEL_COLUMNS]
+
+
+def _has_a_stem(text: pl.Series) -> bool:
+    return text.str.contains_any(_LABEL_STEMS, ascii_case_insensitive=True).any()
+
+
+def has_total_labels(block: Labelled) -> bool:
+    """Whether `total_labels` finds any. A category's few spellings can rule that out quickly."""
+    spellings = {
+        block.positions[at]: pl.Series(list(counts), dtype=pl.String)
+        for at, counts in block.features.spellings.items()
+        if block.columns[at].na_values is None  # Else a label may be listed, and so be no level.
+    }
+    table = block.table
+    texts = (spellings.get(at, text_of(table.column(at))) for at in _text_columns(table))
+    return any(map(_has_a_stem, texts)) and bool(total_labels(table))
 
 
 def total_labels(table: Table) -> dict[int, str]:
     """The rows that are labelled like a total, each with its label."""
     labels: dict[int, str] = {}
-    for text in _text_columns(table):
-        if text.str.contains_any(_LABEL_STEMS, ascii_case_insensitive=True).any():
+    for at in _text_columns(table):
+        if _has_a_stem(text := text_of(table.column(at))):
             rows = text.str.contains(_LABEL).arg_true()
             labels = dict(zip(rows, text.gather(rows), strict=True)) | labels
     return dict(sorted(labels.items()))

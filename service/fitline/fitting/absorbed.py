@@ -8,9 +8,8 @@ import numpy as np
 from fitline.arrays import Floats, Ints
 from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.profiled import ProfiledCost
-from fitline.numerics.entries import gram
 from fitline.numerics.factor import ROUNDING, rounded_factor
-from fitline.numerics.sparse import Sparse, rows_scaled
+from fitline.numerics.group_matrix import GroupMatrix
 from fitline.passes.summary import Part
 
 
@@ -43,12 +42,12 @@ class Groups:
         return variances
 
     @cached_property
-    def means(self) -> Sparse:
+    def means(self) -> GroupMatrix:
         """[groups, the frame's columns]."""
         return self._sums_times(np.where(self.shares > 0, 1 / self.part.group_weights, 0))
 
     @cached_property
-    def means_with_effects(self) -> Sparse:
+    def means_with_effects(self) -> GroupMatrix:
         """The same with zeros for the reference, whose mean no effect takes up."""
         return self._sums_times(self.variances)
 
@@ -61,12 +60,12 @@ class Groups:
         """The same where a ridge penalty lets each effect take up only part of that mean."""
         total = self.part.gram.hi / self.part.weight
         taken_up = np.where(self.shares > 0, self.shares / (self.shares + l2), 0)
-        between = gram(rows_scaled(self.means, np.sqrt(self.shares * taken_up)))
+        between = self.means.rows_scaled(np.sqrt(self.shares * taken_up)).gram()
         return rounded_factor(total - between, total.diagonal())
 
-    def _sums_times(self, factors: Floats) -> Sparse:
+    def _sums_times(self, factors: Floats) -> GroupMatrix:
         assert self.part.group_sums is not None
-        return rows_scaled(self.part.group_sums, factors)
+        return self.part.group_sums.rows_scaled(factors)
 
     def cost(
         self,

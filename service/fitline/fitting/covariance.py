@@ -13,7 +13,6 @@ from fitline.fitting.robust import RobustErrors
 from fitline.fitting.solution import Solution
 from fitline.model.losses import LogLinked
 from fitline.model.model import Covariance, GroupCovariance
-from fitline.numerics.sparse import rows_scaled
 
 
 def covariance_of(
@@ -42,7 +41,7 @@ def _of_groups(solution: Solution) -> GroupCovariance | None:
     to_design = np.zeros((problem.frame.design.width + 1, problem.design.width))
     to_design[:-1] = basis_change(problem.frame.design, problem.design).hi
     taken_up = solution.taken_up_by_groups
-    means = rows_scaled(groups.means, taken_up)
+    means = groups.means.rows_scaled(taken_up)
     l2 = problem.group_penalties(solution.alpha)[1]
     has_effect = (taken_up > 0) | groups.is_shrunk
     variances = np.where(has_effect, 1 / (problem.part.weight * (groups.shares + l2)), 0)

@@ -16,7 +16,6 @@ from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.curvature import Curvature
 from fitline.numerics.factor import inverse_cholesky, pivoted_factor
 from fitline.numerics.smoothing import Evidence, Posterior, tune
-from fitline.numerics.sparse import times
 from fitline.numerics.wide import Wide
 from fitline.passes.summary import Part
 
@@ -120,7 +119,7 @@ class SmoothProblem(Problem):
         """The penalty on the levels that REML gives, with the other coefficients held."""
         slopes = self._waves.heights()[:, posterior.active] @ posterior.coefficients
         residual = self.combination(Wide.of(slopes)).hi
-        means, rows = times(groups.means, residual), self.part.extent.rows
+        means, rows = groups.means.times(residual), self.part.extent.rows
         for _ in range(50):
             kept = groups.shares / (groups.shares + l2)  # Of each mean, by its level's effect.
             effects = kept * (means - np.average(means, weights=kept))

@@ -16,7 +16,7 @@ from fitline.design.terms.missing import Missing
 from fitline.design.terms.smooth import Smooth
 from fitline.model.losses import Loss
 from fitline.model.spread import Spread
-from fitline.numerics.sparse import Sparse, times
+from fitline.numerics.group_matrix import GroupMatrix
 
 Outcome = Literal[
     "optimum", "penalised", "smoothed", "not_converged", "separated", "saturated", "appended"
@@ -44,12 +44,12 @@ class GroupCovariance:
     against the other coefficients by the group's means of their columns.
     """
 
-    means: Sparse  # [groups, the summary's columns], with zeros for the reference.
+    means: GroupMatrix  # [groups, the summary's columns], with zeros for the reference.
     to_design: Floats  # From the summary's columns to the model's others.
     variances: Floats  # Of each group's mean, for rows of variance 1; 0 for the reference.
 
     def whitened_means(self, groups: Ints, root: Floats) -> Floats:
-        return times(self.means[groups], self.to_design @ root)
+        return self.means[groups].times(self.to_design @ root)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class Covariance:
     def size(self) -> int:
         """Its bytes in memory."""
         groups = self.groups
-        return self.root.nbytes + (12 * groups.means.nnz + groups.to_design.nbytes if groups else 0)
+        return self.root.nbytes + (groups.means.nbytes + groups.to_design.nbytes if groups else 0)
 
 
 @dataclass(frozen=True, eq=False)

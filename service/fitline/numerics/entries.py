@@ -1,19 +1,18 @@
 """A sparse matrix with the same number of entries in each row, such as a design's levels."""
 
-from functools import partial, reduce
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from fitline.arrays import Flags, Floats, Ints, chunks
-from fitline.cores import side_by_side
-from fitline.numerics.sparse import Sparse, from_entries, listed, sparse
+from fitline.arrays import Floats, Ints, chunks
+from fitline.numerics.sparse import Sparse, from_entries, listed
 
 MOST_SHARED_WIDTH = 512  # Wider cross-products are too large to hold for several threads.
-_CACHED_ENTRIES, _PIECE_ENTRIES = 1 << 16, 1 << 20
+_CACHED_ENTRIES = 1 << 16
 LONG_RUN = 12_000  # Of rows with many entries, this many are multiplied best at a time.
 _MANY_ENTRIES = 50_000
-_DENSE_SHARE = 0.125  # BLAS does over sixty multiplications in the time of a scattered one.
+DENSE_SHARE = 0.125  # BLAS does over sixty multiplications in the time of a scattered one.
 
 
 class Entries(NamedTuple):
@@ -21,6 +20,15 @@ class Entries(NamedTuple):
 
     columns: Ints
     values: Floats
+
+    @staticmethod
+    def stacked(parts: list["Entries"], rows: int) -> "Entries":
+        """Each row with the entries that it has in all the parts."""
+        if len(parts) == 1:
+            return parts[0]
+        columns = [np.empty((0, rows), np.intp), *(part.columns for part in parts)]
+        values = [np.empty((0, rows)), *(part.values for part in parts)]
+        return Entries(np.concatenate(columns), np.concatenate(values))
 
     def matrix(self, width: int) -> Sparse:
         return from_entries(self.columns.T, self.values.T, width)
@@ -44,7 +52,7 @@ class Entries(NamedTuple):
 
     def add_half_products(self, half: Floats) -> None:
         """Add to a matrix what, together with its transpose, is the columns' cross-products."""
-        if len(self.columns) > _DENSE_SHARE * len(half):
+        if len(self.columns) > DENSE_SHARE * len(half):
             self._add_as_dense(half)
             return
         if self.columns.size >= _MANY_ENTRIES and self.columns.shape[1] >= LONG_RUN // 2:
@@ -82,49 +90,3 @@ class Entries(NamedTuple):
             entries = Entries(self.columns[:, piece], self.values[:, piece])
             block = entries.matrix(len(half)).toarray()
             half += block.T @ block / 2
-
-
-def gram(matrix: Sparse) -> Floats:
-    """The transpose times the matrix."""
-    rows, width = matrix.shape
-    # Columns that most rows fill are quicker to multiply as a dense block.
-    is_full = (
-        np.bincount(matrix[:: rows // 1000 + 1].indices, minlength=width) > min(rows, 1000) / 3
-    )
-    step = max(_PIECE_ENTRIES, 4 * width**2) * rows // max(matrix.nnz, 1) + 1
-    pieces = side_by_side(
-        partial(_gram_of_piece, matrix, is_full),
-        [slice(first, first + step) for first in range(0, rows, step)],
-        lambda piece: step < rows and width <= MOST_SHARED_WIDTH,
-    )
-    total: Floats = reduce(np.add, pieces, np.zeros((width, width)))
-    return total
-
-
-def _gram_of_piece(matrix: Sparse, is_full: Flags, piece: slice) -> Floats:
-    rows, full, others = matrix[piece], np.flatnonzero(is_full), np.flatnonzero(~is_full)
-    dense, scattered = sparse(rows[:, full]).toarray(), sparse(rows[:, others])
-    total = np.empty((len(is_full),) * 2)
-    total[np.ix_(full, full)] = np.dot(dense.T, dense)
-    total[np.ix_(others, full)] = across = np.asarray(scattered.T @ dense)
-    total[np.ix_(full, others)] = across.T
-    total[np.ix_(others, others)] = _scattered_gram(scattered)
-    return total
-
-
-def _scattered_gram(matrix: Sparse) -> Floats:
-    """The rows are taken by their number of entries."""
-    width, lengths = matrix.shape[1], np.diff(matrix.indptr)
-    is_dense = lengths > _DENSE_SHARE * width
-    half = np.zeros((width, width))
-    for length in np.flatnonzero(np.bincount(lengths[~is_dense])).tolist():
-        if length:
-            places = matrix.indptr[:-1][lengths == length] + np.arange(length)[:, None]
-            entries = Entries(matrix.indices[places].astype(np.intp), matrix.data[places])
-            entries.add_half_products(half)
-    total = half + half.T
-    dense_rows = np.flatnonzero(is_dense)
-    for piece in chunks(len(dense_rows), width):
-        block = matrix[dense_rows[piece]].toarray()
-        total += block.T @ block
-    return total

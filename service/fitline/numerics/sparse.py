@@ -1,4 +1,4 @@
-"""Matrices with a row for each of many groups, and few numbers in a row.
+"""Sparse matrices, in the few forms that fitline needs.
 
 scipy.sparse is slow to import, and only categories need it, so it loads with its first use.
 """
@@ -45,14 +45,17 @@ def listed(rows: Places, columns: Places, values: Floats, shape: tuple[int, int]
 
 
 def scattered(rows: Places, columns: Places, values: Floats, shape: tuple[int, int]) -> Sparse:
-    """Values at those places, where several at one place stand for their sum.
+    """Values at those places. Several at one place stand for their sum, and if few, stay apart."""
+    unsorted = listed(rows, columns, values, shape)
+    unsorted.has_canonical_format = True  # Else scipy sorts each row, which outweighs all the rest.
+    matrix = sparse(unsorted.tocsr())
+    first_rows = matrix[: shape[0] // 50 + 1]
+    has_few_repeats = _repeats_joined(first_rows).nnz > 0.9 * first_rows.nnz
+    return matrix if has_few_repeats else _repeats_joined(matrix)
 
-    scipy would sort each row to join them, which takes longer than all the rest. Adding the
-    result to another matrix joins them too, with no sort.
-    """
-    matrix = listed(rows, columns, values, shape)
-    matrix.has_canonical_format = True
-    return sparse(matrix.tocsr())
+
+def _repeats_joined(matrix: Sparse) -> Sparse:
+    return matrix + sparse(matrix.shape)  # A sum joins them with no sort.
 
 
 def times(matrix: Sparse, dense: Floats) -> Floats:
@@ -64,7 +67,6 @@ def rows_scaled(matrix: Sparse, factors: Floats) -> Sparse:
     return sparse((values, matrix.indices, matrix.indptr), (len(factors), matrix.shape[1]))
 
 
-def rows_moved(matrix: Sparse, positions: Ints, rows: int) -> Sparse:
-    """A matrix of that many rows, with each of these added at its new position."""
-    move = from_entries(positions[:, None], np.ones((len(positions), 1)), rows)
-    return sparse(move.T @ matrix)
+def row_move(positions: Ints, rows: int) -> Sparse:
+    """Times a matrix, it gives one of that many rows, with each old row added at its position."""
+    return sparse(from_entries(positions[:, None], np.ones((len(positions), 1)), rows).T)

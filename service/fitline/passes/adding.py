@@ -20,6 +20,10 @@ class Block(NamedTuple):
         """Whether it is worth another thread's while, and small enough to hold with others."""
         return _LEAST_SHARED_CELLS <= self.rows.x.size <= _MOST_SHARED_CELLS
 
+    def is_too_large(self) -> bool:
+        """Whether no other block is worked on beside it, which leaves the other cores to it."""
+        return self.rows.x.size > _MOST_SHARED_CELLS
+
 
 class BlockPass(Protocol[Total]):
     """A pass that sums each block by itself, in any thread. The sums are merged in order."""

@@ -10,7 +10,8 @@ from fitline.cores import both
 from fitline.design.rows import Rows
 from fitline.limits import Meter
 from fitline.numerics.entries import LONG_RUN, Entries
-from fitline.numerics.sparse import Sparse, from_entries, scattered
+from fitline.numerics.group_matrix import GroupMatrix
+from fitline.numerics.sparse import Sparse, scattered, sparse, times
 from fitline.passes.frame import Frame
 
 _LEAST_SHARED_ROWS = 50_000
@@ -30,7 +31,7 @@ class Columns:
         self._multipliers = multipliers
         self._meter = meter
         self._width = frame.design.width + 1
-        self._dense = np.concatenate([[0, self._width - 1], frame.design.dense_positions])
+        self._dense = frame.dense_columns
 
     @staticmethod
     def weighted(frame: Frame, rows: Rows, meter: Meter) -> "Columns":
@@ -90,34 +91,32 @@ class Columns:
             combined = ends @ dense[:2] + terms @ dense[2:]
             if entries:
                 matrix = entries.matrix(self._width)
-                combined += matrix @ combinations
-                by_combined += matrix.T @ combined
+                combined += times(matrix, combinations)
+                by_combined += np.asarray(matrix.T @ combined)
             by_combined[self._dense] += np.vstack([ends.T @ combined, terms.T @ combined])
             own += combined.T @ combined
         return by_combined, own
 
-    def sums_by_group(self, groups: Ints, count: int) -> Sparse:
-        """[groups, columns]: each column's sum over the rows of each group."""
-        if not self._design.entries_in_a_row:
-            return self._dense_by_group(groups, count)
+    def sums_by_group(self, groups: Ints, count: int) -> GroupMatrix:
+        """Each column's sum over the rows of each group."""
         dense, others = both(
             partial(self._dense_by_group, groups, count),
             partial(self._entries_by_group, groups, count),
             is_shared=len(groups) > _LEAST_SHARED_ROWS,
         )
-        return dense + others
+        return GroupMatrix(self._dense, dense, others)
 
-    def _dense_by_group(self, groups: Ints, count: int) -> Sparse:
+    def _dense_by_group(self, groups: Ints, count: int) -> Floats:
         sums = np.zeros((len(self._dense), count))
         for piece in chunks(len(groups), len(self._dense)):
             columns = *self._ends(piece).T, *self._terms(piece).T
             for total, column in zip(sums, columns, strict=True):
                 np.add.at(total, groups[piece], column)
-        order = self._dense.argsort()
-        positions = np.broadcast_to(self._dense[order], sums.T.shape)
-        return from_entries(positions, sums[order].T, self._width)
+        return sums.T
 
     def _entries_by_group(self, groups: Ints, count: int) -> Sparse:
+        if not self._design.entries_in_a_row:
+            return sparse((count, self._width))
         shape = len(groups), self._design.entries_in_a_row
         columns, values = np.empty(shape, np.int32), np.empty(shape)
         for piece in chunks(*shape):

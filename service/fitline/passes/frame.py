@@ -44,6 +44,11 @@ class Frame:
     def levels(self) -> LevelNames:
         return {variable: category.levels for variable, category in self.design.categories.items()}
 
+    @cached_property
+    def dense_columns(self) -> Ints:
+        """Where the constant, the target and then the dense terms are."""
+        return np.concatenate([[0, self.design.width], self.design.dense_positions])
+
     @property
     def absorbed_category(self) -> Levels:
         assert self.absorbed is not None
@@ -139,5 +144,6 @@ def levels_present(rows: Rows) -> LevelNames:
     present = {}
     for variable, names in rows.levels.items():
         codes = np.fmin(rows.x[:, variable], len(names)).astype(np.intp)  # NaN goes past the end.
-        present[variable] = tuple(compress(names, np.bincount(codes, minlength=len(names))))
+        counts = np.bincount(codes, minlength=len(names))[: len(names)]
+        present[variable] = names if counts.all() else tuple(compress(names, counts))
     return present

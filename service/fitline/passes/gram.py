@@ -12,7 +12,7 @@ from fitline.limits import Meter
 from fitline.numerics.dependence import Dependence
 from fitline.numerics.entries import MOST_SHARED_WIDTH
 from fitline.numerics.factor import SAFE_PIVOT, SAFE_PIVOT_OF_POWERS, safe_cholesky
-from fitline.numerics.sparse import Sparse
+from fitline.numerics.group_matrix import GroupMatrix
 from fitline.numerics.wide import Wide
 from fitline.passes.adding import Block
 from fitline.passes.columns import Columns
@@ -54,7 +54,7 @@ class BlockSums:
             return Wide.of(self._plain)
         return _made_safe(self._plain, earlier, self._frame, self._rows, self._meter)
 
-    def _by_group(self) -> Sparse | None:
+    def _by_group(self) -> GroupMatrix | None:
         frame, rows = self._frame, self._rows
         if frame.absorbed is None:
             return None
@@ -67,7 +67,7 @@ def _made_safe(gram: Floats, earlier: Wide | None, frame: Frame, rows: Rows, met
     if earlier is None and 2 * len(rows) < len(gram):  # Most columns repeat the others.
         return _wide_gram(frame, rows, meter)
     total = gram if earlier is None else gram + earlier.hi
-    dense = np.concatenate([[0], frame.design.dense_positions, [len(gram) - 1]])
+    dense = np.sort(frame.dense_columns)
     # Only the dense columns can tell: nested categories make small pivots too, with no powers.
     has_powers = frame.shape.highest_exponent > 1
     has_like_powers = (

@@ -50,17 +50,20 @@ class ErrorSums:
     def of(y: Floats, predictions: Floats, weights: Floats | None) -> "ErrorSums":
         if not len(y):
             return ErrorSums()
-        weights = np.ones(len(y)) if weights is None else weights
-        weight = float(weights.sum())
-        mean = dot(weights, y) / weight
-        errors = np.abs(predictions - y)
+
+        def weighted(values: Floats) -> Floats:
+            return values if weights is None else values * weights
+
+        weight = len(y) if weights is None else float(weights.sum())
+        mean = float(weighted(y).sum()) / weight
+        errors, deviations = np.abs(predictions - y), y - mean
         return ErrorSums(
             rows=len(y),
             weight=weight,
-            squared_error=dot(weights, errors * errors),
-            absolute_error=dot(weights, errors),
+            squared_error=dot(weighted(errors), errors),
+            absolute_error=float(weighted(errors).sum()),
             target_mean=mean,
-            target_squares=dot(weights, np.square(y - mean)),
+            target_squares=dot(weighted(deviations), deviations),
             target_low=float(y.min()),
             target_high=float(y.max()),
             largest_error=float(errors.max()),

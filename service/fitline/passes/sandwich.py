@@ -16,8 +16,8 @@ from fitline.arrays import Floats, Ints, chunks
 from fitline.cores import both
 from fitline.design.rows import Rows
 from fitline.limits import Meter
-from fitline.numerics.entries import gram
-from fitline.numerics.sparse import Sparse, from_entries, rows_moved, sparse, times
+from fitline.numerics.group_matrix import GroupMatrix
+from fitline.numerics.sparse import Sparse, from_entries, row_move, sparse
 from fitline.passes.columns import Columns
 from fitline.passes.frame import Frame
 from fitline.passes.splits import Split
@@ -35,7 +35,7 @@ class Scores:
     with_residuals: Callable[[Rows], Rows]  # The rows with working weights, and residuals for y.
     residual_std: float  # Residuals are measured in it.
     root: Floats  # [the frame's columns, rank], with zeros for the target.
-    group_means: Sparse | None  # [groups, the frame's columns], with zeros for the reference.
+    group_means: GroupMatrix | None  # Of the frame's columns, with zeros for the reference.
     group_variances: Floats | None  # One over each group's weight; 0 for the reference.
     meter: Meter
 
@@ -76,7 +76,7 @@ class RobustPass:
         whitened, leverages = frame.design.combine(rows.x, scores.root[:-1]), np.zeros(len(rows))
         if scores.group_means is not None and scores.group_variances is not None:
             groups = frame.groups_of(rows.x[:, frame.absorbed])
-            whitened -= times(scores.group_means[groups], scores.root)
+            whitened -= scores.group_means[groups].times(scores.root)
             leverages += scores.group_variances[groups]
         leverages += np.vecdot(whitened, whitened)
         left = 1 - (leverages if rows.weights is None else leverages * rows.weights)
@@ -93,7 +93,7 @@ class RobustPass:
 class ClusterSums:
     names: tuple[str, ...]
     rows: Floats  # How many each cluster has that trained.
-    scores: Sparse  # [clusters, the frame's columns]
+    scores: GroupMatrix  # [clusters, the frame's columns]
     residuals: Sparse | None  # [clusters, groups], weighted.
 
 
@@ -141,15 +141,13 @@ class ClusteredPass:
         places: dict[str, int] = {}
         keys = (level_key(name, self.case) for name in first.names + second.names)
         positions = np.array([places.setdefault(key, len(places)) for key in keys], np.intp)
-
-        def added(one: Sparse, other: Sparse) -> Sparse:
-            moved = rows_moved(one, positions[: len(first.names)], len(places))
-            return moved + rows_moved(other, positions[len(first.names) :], len(places))
-
-        scores, residuals = added(first.scores, second.scores), None
+        move_first = row_move(positions[: len(first.names)], len(places))
+        move_second = row_move(positions[len(first.names) :], len(places))
+        scores = first.scores.rows_combined(move_first) + second.scores.rows_combined(move_second)
+        residuals = None
         if first.residuals is not None and second.residuals is not None:
-            residuals = added(first.residuals, second.residuals)
-        self.scores.meter.hold("clusters", 50 * scores.nnz + 200 * len(places))
+            residuals = sparse(move_first @ first.residuals + move_second @ second.residuals)
+        self.scores.meter.hold("clusters", 4 * scores.nbytes + 200 * len(places))
         sizes = np.bincount(positions, np.append(first.rows, second.rows)).astype(np.float64)
         return ClusterSums(tuple(places), sizes, scores, residuals)
 
@@ -161,5 +159,5 @@ class ClusteredPass:
             residuals.data[np.abs(residuals.data) < rounding] = 0
             residuals.eliminate_zeros()
             if residuals.nnz:
-                scores = scores - residuals @ self.scores.group_means
-        return root.T @ gram(scores) @ root
+                scores += self.scores.group_means.rows_combined(-residuals)
+        return root.T @ scores.gram() @ root

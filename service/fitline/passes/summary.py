@@ -10,7 +10,8 @@ import numpy as np
 
 from fitline.arrays import Floats
 from fitline.numerics.factor import factor
-from fitline.numerics.sparse import Sparse, rows_moved, sparse, times
+from fitline.numerics.group_matrix import GroupMatrix
+from fitline.numerics.sparse import row_move
 from fitline.numerics.wide import Wide
 from fitline.passes.extent import Extent
 from fitline.passes.frame import Frame
@@ -34,7 +35,7 @@ class Part:
     extent: Extent
     gram: Wide  # The weighted cross-products of the frame's columns.
     log_weight: float  # The sum of the weights' logarithms, for the likelihood.
-    group_sums: Sparse | None = None  # [groups, the frame's columns], weighted.
+    group_sums: GroupMatrix | None = None  # [groups, the frame's columns], weighted.
 
     def __add__(self, other: "Part") -> "Part":
         group_sums = self.group_sums
@@ -46,7 +47,7 @@ class Part:
     @cached_property
     def group_weights(self) -> Floats:
         assert self.group_sums is not None
-        return times(self.group_sums, np.eye(1, len(self.gram.hi))[0])  # The constant's sums.
+        return self.group_sums.full[:, 0]  # The constant's sums.
 
     @property
     def weight(self) -> float:
@@ -62,7 +63,7 @@ class Part:
         combination, by_group = residual.combination, residual.by_group
         total, rounding = np.vecdot((self.gram @ combination).hi.T, combination.hi.T), _ROUNDING
         if by_group is not None and self.group_sums is not None:
-            total += 2 * np.vecdot(by_group.T, times(self.group_sums, combination.hi).T)
+            total += 2 * np.vecdot(by_group.T, self.group_sums.times(combination.hi).T)
             total += self.group_weights @ np.square(by_group)
             rounding = _ROUNDING_OF_GROUPS
         return np.where(total <= rounding * self.gram.hi[-1, -1], 0.0, total / self.weight)
@@ -91,7 +92,7 @@ class Summary:
     @property
     def group_bytes(self) -> int:
         sums = (part.group_sums for part in self.parts.values())
-        return sum(12 * each.nnz for each in sums if each is not None)
+        return sum(each.nbytes for each in sums if each is not None)
 
     def total(self, numbers: Iterable[int]) -> Part:
         """These parts as a new one, so that what it caches does not stay with the summary."""
@@ -125,12 +126,14 @@ class Summary:
                 term for term, _ in self.frame.design.smooth if term.variables == levels.variables
             )
             groups = replace(with_groups, terms=(next(shrunk, levels), missing))
-            to_groups = sparse(self.frame.change_to(groups, *target_units).hi[:, 1:-1].T)
+            to_groups = self.frame.change_to(groups, *target_units).hi[:, 1:-1].T
         parts = {}
         for number, part in self.parts.items():
-            group_sums = part.group_sums if to_groups is None else sparse(to_groups @ part.gram.hi)
+            group_sums = part.group_sums
+            if to_groups is not None:
+                group_sums = GroupMatrix.of(to_groups @ part.gram.hi, self.frame.dense_columns)
             if group_sums is not None:
-                group_sums = group_sums @ sparse(change.hi)
+                group_sums = group_sums.columns_combined(change.hi, frame.dense_columns)
             parts[number] = replace(
                 part, gram=part.gram.change_basis(change), group_sums=group_sums
             )
@@ -140,8 +143,9 @@ class Summary:
         old_levels = self.frame.levels[frame.absorbed_category.variable]
         old_codes = np.append(np.arange(len(old_levels)), np.nan)
         groups = frame.groups_of(frame.absorbed_category.recode(old_codes, old_levels))
+        move = row_move(groups, frame.group_count)
         return {
-            number: replace(part, group_sums=rows_moved(part.group_sums, groups, frame.group_count))
+            number: replace(part, group_sums=part.group_sums.rows_combined(move))
             for number, part in parts.items()
             if part.group_sums is not None
         }

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from fitline.cores import side_by_side, thread_count
+from fitline.cores import both, side_by_side, thread_count
 from fitline.design.features import LevelNames
 from fitline.design.rows import Rows
 from fitline.design.shape import Shape
@@ -87,12 +87,17 @@ class SummaryPass(OrderedPass[Summary | None]):
         by_part = {
             part: own.column_major() for part, own in self._by_part(rows, block.first_row).items()
         }
-        numbers = [variable for variable in range(len(self.columns)) if variable not in rows.levels]
-        extents = {
-            part: measure_extent(own.x, own.y, numbers, self.shape.highest_exponent)
-            for part, own in by_part.items()
+        extents, levels = both(
+            partial(self._extents, by_part), partial(levels_present, rows), block.is_too_large()
+        )
+        return _Dealt(block, by_part, extents, levels)
+
+    def _extents(self, by_part: dict[int, Rows]) -> dict[int, Extent]:
+        numbers = [at for at, column in enumerate(self.columns) if column.kind != "category"]
+        return {
+            part: measure_extent(rows.x, rows.y, numbers, self.shape.highest_exponent)
+            for part, rows in by_part.items()
         }
-        return _Dealt(block, by_part, extents, levels_present(rows))
 
     def _framed(self, blocks: Iterable[_Dealt]) -> Iterator[tuple[Frame, _Dealt]]:
         """Each block with the frame that suits it and those before it."""

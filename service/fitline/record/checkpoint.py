@@ -14,7 +14,7 @@ from fitline.passes.extent import Extent
 from fitline.passes.frame import Frame
 from fitline.passes.summary import Part, Summary
 from fitline.record.design import DesignRecord, Exponent, SmoothRecord
-from fitline.record.sparse import SparseMatrix
+from fitline.record.group_matrix import GroupMatrixRecord
 from fitline.record.values import Cell, Count, Matrix, Scale, floats, nullable, require
 
 
@@ -30,7 +30,7 @@ class PartRecord:
     log_weight: float
     gram: Matrix
     gram_remainder: Matrix  # What rounding to doubles left out of `gram`.
-    group_sums: SparseMatrix | None = None
+    group_sums: GroupMatrixRecord | None = None
 
     @classmethod
     def of(cls, number: int, part: Part) -> Self:
@@ -48,7 +48,7 @@ class PartRecord:
             log_weight=part.log_weight,
             gram=Matrix.of(part.gram.hi),
             gram_remainder=Matrix.of(part.gram.lo),
-            group_sums=None if part.group_sums is None else SparseMatrix.of(part.group_sums),
+            group_sums=None if part.group_sums is None else GroupMatrixRecord.of(part.group_sums),
         )
 
     def build(self) -> Part:
@@ -64,16 +64,21 @@ class PartRecord:
 
     def suits(self, frame: Frame) -> bool:
         variables, columns = len(frame.design.encodings), frame.design.width + 1
-        groups = None if frame.absorbed is None else (frame.group_count, columns)
         return (
             len(self.low) == len(self.high) == len(self.middle) == variables + 1
             and all(variable in frame.design.numbers for variable, _ in self.few_values)
             and self.gram.shape == self.gram_remainder.shape == (columns, columns)
             and self.gram.is_finite()
             and self.gram_remainder.is_finite()
-            and (self.group_sums and self.group_sums.shape) == groups
+            and self._has_groups_of(frame)
             and self._has_weight()
         )
+
+    def _has_groups_of(self, frame: Frame) -> bool:
+        if self.group_sums is None or frame.absorbed is None:
+            return self.group_sums is None and frame.absorbed is None
+        has_shape = self.group_sums.shape == (frame.group_count, frame.design.width + 1)
+        return has_shape and self.group_sums.full_columns == frame.dense_columns.tolist()
 
     def _has_weight(self) -> bool:
         part = self.build()

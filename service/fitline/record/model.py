@@ -16,8 +16,8 @@ from fitline.model.losses import LOSSES, Likelihood
 from fitline.model.model import Averages, Covariance, Estimate, GroupCovariance, Model
 from fitline.model.spread import NORMAL_SCORES, Spread
 from fitline.record.design import DesignRecord
+from fitline.record.group_matrix import GroupMatrixRecord
 from fitline.record.schema import SchemaRecord
-from fitline.record.sparse import SparseMatrix
 from fitline.record.values import Cell, Count, Matrix, Scale, floats, nullable, require
 
 # No fit comes near this size, and plots need room above their largest value.
@@ -26,14 +26,14 @@ Coefficient = Annotated[float, Field(gt=-1e290, lt=1e290)]
 
 @dataclass(frozen=True)
 class GroupCovarianceRecord:
-    means: SparseMatrix
+    means: GroupMatrixRecord
     to_design: Matrix
     variances: Matrix  # Of one row.
 
     @classmethod
     def of(cls, groups: GroupCovariance) -> Self:
         variances = Matrix.of(groups.variances[None])
-        return cls(SparseMatrix.of(groups.means), Matrix.of(groups.to_design), variances)
+        return cls(GroupMatrixRecord.of(groups.means), Matrix.of(groups.to_design), variances)
 
     def build(self) -> GroupCovariance:
         return GroupCovariance(

@@ -50,11 +50,9 @@ class Levels(SparseTerm):
         return (Factor(self.variable, "level", position),)
 
     def names(self, variables: Sequence[str], indicator: str = "{}") -> list[str]:
-        name = variables[self.variable]
         before, after = indicator.split("{}")
-        return [
-            f"{before}{name}={level}{after}" for level in self.levels[self._with_column.start :]
-        ]
+        before += f"{variables[self.variable]}="
+        return [before + level + after for level in self.levels[self._with_column.start :]]
 
     def recode(self, codes: Floats, spellings: Sequence[str]) -> Floats:
         """Turn positions among `spellings` into positions among these levels."""
@@ -69,7 +67,7 @@ class Levels(SparseTerm):
     def entries(self, x: Floats) -> tuple[Ints, Floats]:
         columns = x[:, self.variable, None] - self._with_column.start
         has_column = columns >= 0
-        return np.where(has_column, columns, 0).astype(np.intp), has_column.astype(np.float64)
+        return np.fmax(columns, 0, out=columns).astype(np.intp), has_column.astype(np.float64)
 
     def combine(self, x: Floats, coefficients: Floats) -> Floats:
         codes = x[:, self.variable]

@@ -14,9 +14,8 @@ from fitline.limits import Meter
 from fitline.numerics.descent.cost import Cost
 from fitline.numerics.descent.curvature import Curvature
 from fitline.numerics.descent.proximal import accelerated, on_support
-from fitline.numerics.entries import gram
 from fitline.numerics.factor import rounded_factor
-from fitline.numerics.sparse import Sparse, rows_scaled, times
+from fitline.numerics.group_matrix import GroupMatrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +23,7 @@ class ProfiledCost:
     """`within`, plus for each group ½·share·(mean residual + effect)² and its effect's penalty."""
 
     within: Cost  # Of the residuals less their group's mean, with the point's penalties.
-    means: Sparse  # [groups, columns]
+    means: GroupMatrix  # [groups, columns]
     to_residual: Floats  # With the next, it turns a point into a combination of those columns.
     residual_at_zero: Floats
     shares: Floats
@@ -33,7 +32,7 @@ class ProfiledCost:
     reference: Ints  # The group whose effect is 0, if there is one.
 
     def mean_residuals(self, point: Floats) -> Floats:
-        return times(self.means, self.to_residual @ point + self.residual_at_zero)
+        return self.means.times(self.to_residual @ point + self.residual_at_zero)
 
     def effects(self, mean_residuals: Floats) -> Floats:
         """Each group's best effect."""
@@ -72,7 +71,7 @@ class ProfiledCost:
         columns = np.vstack(
             [self._factor(np.where(kind, curvatures, 0)) for kind in (untaken == 1, untaken != 1)]
         )
-        gradient = np.asarray((self.shares * (means + effects)) @ self.means) @ self.to_residual
+        gradient = self.means.column_sums(self.shares * (means + effects)) @ self.to_residual
         target = columns @ point - np.linalg.lstsq(columns.T, gradient)[0]
         within = self.within
         return replace(
@@ -84,8 +83,8 @@ class ProfiledCost:
     def _factor(self, curvatures: Floats) -> Floats:
         """A square root of the Hessian that the groups' means have with these curvatures."""
         groups = np.flatnonzero(curvatures)
-        rows = rows_scaled(self.means[groups], np.sqrt(curvatures[groups]))
-        return rounded_factor(self.to_residual.T @ gram(rows) @ self.to_residual)
+        rows = self.means[groups].rows_scaled(np.sqrt(curvatures[groups]))
+        return rounded_factor(self.to_residual.T @ rows.gram() @ self.to_residual)
 
 
 def newton(
@@ -97,7 +96,7 @@ def newton(
     """
     iterates: list[Floats] = []
     for _ in range(100):
-        meter.spend(10 * len(point) ** 3 + 50 * cost.means.nnz)
+        meter.spend(10 * len(point) ** 3 + 50 * cost.means.size)
         quadratic = cost.near(point)
         curvature = Curvature.of(quadratic, np.zeros(len(point)), np.ones(len(point)))
         if quadratic.has_l1:
@@ -123,7 +122,7 @@ def _lower_point(cost: ProfiledCost, point: Floats, step: Floats) -> Floats | No
     from scipy.optimize import brentq  # Slow to import, and seldom needed.
 
     means = cost.mean_residuals(point)
-    change = times(cost.means, cost.to_residual @ step)
+    change = cost.means.times(cost.to_residual @ step)
 
     def slope(share: float) -> float:
         moved, moved_means = point + share * step, means + share * change

@@ -98,7 +98,7 @@ def joined(parts: Sequence[Cells]) -> Cells:
     filled = [part for part in series if part.null_count() < len(part)]
     types = {part.dtype for part in filled or series[:1]}
     if len(types) == 1:
-        return pl.concat((part.cast(next(iter(types))) for part in series), rechunk=True)
+        return pl.concat((part.cast(next(iter(types))) for part in series), rechunk=False)
     if all(dtype.is_numeric() for dtype in types):
         numbers = np.concatenate([part.cast(pl.Float64).to_numpy() for part in series])
         if are_exact(numbers):

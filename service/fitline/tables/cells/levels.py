@@ -137,8 +137,7 @@ def read_levels(cells: Cells, column: Column) -> tuple[Floats, tuple[str, ...], 
         if spelling := _spelling(text_of(cells)[0] or "", column):
             return np.zeros(1), (spelling,), {spelling: 1}
         return np.full(1, np.nan), (), {}
-    is_coded = isinstance(cells, pl.Series) and cells.dtype in (pl.Categorical, pl.Enum)
-    text = series_of(cells) if is_coded else text_of(cells)
+    text = text_of(cells)
     written = text.drop_nulls().unique().to_list()
     numbered = text.cast(pl.Enum(written)).to_physical().cast(pl.Int64)
     codes = numbered.fill_null(len(written)).to_numpy()
