@@ -81,8 +81,9 @@ CASES = [
            tolerance=1e-6)
       for size, rows, columns in (("small", 1000, 3), ("medium", 10**5, 20), ("large", 10**6, 20))),
 
-    Case("predict/row-by-id", "predict", "arrays", ROW, Expert, busier(3), measure=loaded),
-    Case("predict/row-by-alias", "predict", "arrays", ROW, Expert, busier(3), {"name": "named"},
+    Case("predict/row", "predict", "arrays", ROW, Expert, busier(2), measure=loaded),
+    Case("predict/row-by-id", "predict", "arrays", ROW, ArraysApp, busier(3), measure=loaded),
+    Case("predict/row-by-alias", "predict", "arrays", ROW, ArraysApp, busier(3), {"name": "named"},
          measure=loaded),
     Case("predict/row-categorical", "serve_row", "records", replace(ROW, levels=40), NumericRow,
          {"throughput": 0.5}, measure=loaded),

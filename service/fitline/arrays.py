@@ -10,11 +10,12 @@ Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 _CACHED_CELLS = 1 << 18  # Two megabytes of doubles.
+SHORTEST_CHUNK = 1024
 
 
 def chunks(rows: int, width: int) -> list[slice]:
     """Runs of rows that are few enough to stay in the processor's cache."""
-    step = max(_CACHED_CELLS // max(width, 1), 1024)
+    step = max(_CACHED_CELLS // max(width, 1), SHORTEST_CHUNK)
     return [slice(first, first + step) for first in range(0, rows, step)]
 
 

@@ -107,7 +107,7 @@ def _read_parsed(
     if body.data is None:
         return body, array_table(body, reading.meter).blocks()
     for key in ("X", "y", "sample_weight", "feature_names"):
-        if getattr(body, key, None) is not None:
+        if vars(body).get(key) is not None:
             raise Refusal(
                 "invalid_option",
                 f"`{key}` belongs to the array form and cannot go with `data`. Send X and y, or "

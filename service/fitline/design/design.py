@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from fitline.arrays import Floats, Ints, as_index, chunks
+from fitline.arrays import SHORTEST_CHUNK, Floats, Ints, as_index, chunks
 from fitline.cores import both
 from fitline.design.expression import Constant, Sum
 from fitline.design.terms.batches import batch_of
@@ -109,6 +109,8 @@ class Design:
 
     def recode(self, x: Floats, block_levels: Mapping[int, tuple[str, ...]]) -> Floats:
         """Renumber each category, from the levels of one block of rows to its own."""
+        if not self.categories:
+            return x
         changed = [each for at, each in self.categories.items() if each.levels != block_levels[at]]
         if changed:
             x = x.copy("K")
@@ -181,15 +183,22 @@ class Design:
 
         A row gives NaN if it has an unseen level, or a missing value with no fill.
         """
+        if len(x) <= SHORTEST_CHUNK:
+            return self._combine_piece(x, coefficients)
         entries = self._smooths.entries_in_a_row // 2 if self._smooths else 0
         pieces = chunks(len(x), len(self.dense_positions) + entries + coefficients[0].size)
-        if len(pieces) > 1:
-            return self._combine_in_pieces(x, coefficients, pieces)
+        values = np.empty((len(x), *coefficients.shape[1:]))
+        fill = partial(self._combine_into, values, x, coefficients)
+        is_shared = len(pieces) > _MOST_PIECES_ALONE
+        both(partial(fill, pieces[::2]), partial(fill, pieces[1::2]), is_shared)
+        return values
+
+    def _combine_piece(self, x: Floats, coefficients: Floats) -> Floats:
         dense = coefficients[self._dense_index]
         if coefficients.ndim == 1:
             # One dot product a row, unlike a matrix product, rounds the same way in any batch.
             columns = np.ascontiguousarray(self.dense.columns(x))
-            values: Floats = coefficients[0] + np.vecdot(columns, dense)
+            values: Floats = np.vecdot(columns, dense) + coefficients[:1]
         else:
             values = coefficients[0] + self.dense.times(x, dense)
         for term, span in self.sparse:
@@ -202,18 +211,11 @@ class Design:
                 values += times(smooth.matrix(self.width), coefficients)
         return values
 
-    def _combine_in_pieces(self, x: Floats, coefficients: Floats, pieces: list[slice]) -> Floats:
-        values = np.empty((len(x), *coefficients.shape[1:]))
-        fill = partial(self._combine_into, values, x, coefficients)
-        is_shared = len(pieces) > _MOST_PIECES_ALONE
-        both(partial(fill, pieces[::2]), partial(fill, pieces[1::2]), is_shared)
-        return values
-
     def _combine_into(
         self, out: Floats, x: Floats, coefficients: Floats, pieces: list[slice]
     ) -> None:
         for piece in pieces:
-            out[piece] = self.combine(x[piece], coefficients)
+            out[piece] = self._combine_piece(x[piece], coefficients)
 
     def column_sums(self, x: Floats, factors: Floats) -> Floats:
         """Each column's sum, with each row times its factor."""

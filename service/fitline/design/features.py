@@ -16,8 +16,7 @@ from fitline.tables.table import Table
 
 LevelNames = dict[int, tuple[str, ...]]  # By category, whose numbers are positions among these.
 _LEAST_SHARED_ROWS = 200_000  # Shorter blocks are read side by side with each other.
-_READING = attrgetter("kind", "missing_codes", "percent_range")
-_AS_GIVEN = {_READING(Column(""))}
+_AS_GIVEN = attrgetter("takes_doubles_as_given")
 
 
 @dataclass(slots=True)
@@ -54,23 +53,37 @@ def read_features(
     if after_fit and after_fit.na_values is not None:
         columns = [column.with_na_values(after_fit.na_values) for column in columns]
     matrix = table.cells
-    if not isinstance(matrix, tuple) and set(map(_READING, columns)) == _AS_GIVEN:
+    if not isinstance(matrix, tuple) and all(map(_AS_GIVEN, columns)):
         span = range(positions[0], positions[-1] + 1)
         if positions == span or positions == list(span):
             return Features(matrix[:, span.start : span.stop])
         return Features(matrix[:, positions])
-    features = Features(np.empty((len(table), len(columns)), order="F"))
+    return _read_columns(table, positions, columns, after_fit)
 
-    def read_column(at: int) -> tuple[tuple[str, ...], dict[str, int]] | Flags | None:
-        cells, column = table.column(positions[at]), columns[at]
+
+def _read_columns(
+    table: Table, positions: Sequence[int], columns: Sequence[Column], after_fit: ReadOptions | None
+) -> Features:
+    every, rows = table.columns(), len(table)
+    by_column, to_read = np.empty((len(columns), rows)), []
+    for at, column in enumerate(columns):
+        cells = every[positions[at]]
+        if type(cells) is np.ndarray and column.takes_doubles_as_given:
+            by_column[at] = cells
+        else:
+            to_read.append(at)
+
+    def read(at: int) -> tuple[tuple[str, ...], dict[str, int]] | Flags | None:
+        cells, column = every[positions[at]], columns[at]
         if column.kind == "category":
-            features.x[:, at], levels, spellings = read_levels(cells, column)
+            by_column[at], levels, spellings = read_levels(cells, column)
             return levels, spellings
-        features.x[:, at], unreadable = read_values(cells, column, after_fit, table.decimal)
+        by_column[at], unreadable = read_values(cells, column, after_fit, table.decimal)
         return unreadable
 
-    each = side_by_side if len(table) > _LEAST_SHARED_ROWS else map
-    for at, found in enumerate(each(read_column, range(len(columns)))):
+    features = Features(by_column.T)
+    each = side_by_side if rows > _LEAST_SHARED_ROWS else map
+    for at, found in zip(to_read, each(read, to_read), strict=True):
         if isinstance(found, tuple):
             features.levels[at], features.spellings[at] = found
         elif found is not None:

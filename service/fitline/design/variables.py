@@ -84,15 +84,17 @@ class Variable:
         return value if fill is None else Filled(value, self.features, fill)
 
 
-@np.errstate(all="ignore")
 def with_computed(features: Features, variables: Sequence[Variable]) -> Features:
     """The features, followed by the computed variables.
 
     Where one has no value although its features do, that cell is marked as unreadable.
     """
+    return features if len(variables) == features.x.shape[1] else _extended(features, variables)
+
+
+@np.errstate(all="ignore")
+def _extended(features: Features, variables: Sequence[Variable]) -> Features:
     count = features.x.shape[1]
-    if len(variables) == count:
-        return features
     x = np.empty((len(features.x), len(variables)), order="F")
     x[:, :count] = features.x
     extended = Features(x, dict(features.levels), dict(features.unreadable))

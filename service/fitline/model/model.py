@@ -167,6 +167,15 @@ class Model:
         classes = self.schema.response.classes
         return classes[1] if classes else None
 
+    def ordinary_cells(self, x: Floats) -> Flags:
+        """Those within the training range, which no missing value or unseen level is."""
+        low, high = self._range_as_rows
+        return (x >= low) & (x <= high)
+
+    @cached_property
+    def _range_as_rows(self) -> tuple[Floats, Floats]:
+        return self.low[None], self.high[None]  # So that a single row needs no broadcasting.
+
     def linear_predictor(self, x: Floats) -> Floats:
         terms = self.design.combine(x, self.estimate.coefficients)
         return self.schema.response.with_offset(terms, x)

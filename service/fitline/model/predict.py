@@ -43,7 +43,7 @@ class Predictor:
         x = model.design.recode(variables.x, variables.levels)
         linear_predictor = model.linear_predictor(x)
         predictions = model.mean(linear_predictor)
-        ordinary = (x >= model.low) & (x <= model.high)  # False for a missing or unseen value too.
+        ordinary = model.ordinary_cells(x)
         if np.count_nonzero(ordinary) < ordinary.size:
             failed = self._odd_rows.add(table, positions, variables, x, ~ordinary, predictions)
             predictions[failed] = linear_predictor[failed] = np.nan

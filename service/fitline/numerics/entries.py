@@ -42,7 +42,7 @@ class Entries(NamedTuple):
         products: Floats = self.values * coefficients.take(self.columns)
         # Unlike sum, both add in order. The first is one call, but a slow one for many rows.
         is_few = products.shape[1] < 100
-        total: Floats = np.cumsum(products, axis=0)[-1] if is_few else reduce(np.add, products)
+        total: Floats = np.add.accumulate(products)[-1] if is_few else reduce(np.add, products)
         return total
 
     def column_sums(self, factors: Floats, width: int) -> Floats:

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from functools import lru_cache
 
 from fitline.errors import NotFound, Refusal, quote
 from fitline.registry.store import Named
@@ -19,6 +20,7 @@ def is_id(ref: str) -> bool:
     return _ID.fullmatch(ref) is not None
 
 
+@lru_cache(1024)
 def parse_name(tenant: str, ref: str) -> Named | None:
     """Read a name, name@version or name@alias. An id gives None."""
     if is_id(ref):

@@ -90,9 +90,10 @@ class Registry:
         model_id = await self._resolver.resolve(named) if named else ref
         if model_id is None:
             raise not_found(ref)
+        if entry := self.cached(tenant, model_id):
+            return entry
         key = _Key(tenant, model_id)
-        load = partial(self._load_entry, key)
-        cached = self._cache.get(key) or await self._cache.load_async(key, load)
+        cached = await self._cache.load_async(key, partial(self._load_entry, key))
         return cast(Entry, _value_of(cached, ref))
 
     def cached(self, tenant: str, model_id: str) -> Entry | None:

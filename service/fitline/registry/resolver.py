@@ -23,13 +23,13 @@ class Resolver:
         self._waiting: list[tuple[Named, asyncio.Future[str | None]]] = []
         self._task: asyncio.Task[None] | None = None
         self._revision: int | None = None
+        self._is_current = False  # Whether it was read in this turn of the event loop.
         self._known: dict[Named, str] = {}  # The answers since the store had that revision.
 
     async def resolve(self, named: Named) -> str | None:
         """The id that a name means, or None."""
-        revision = self._store.revision()
-        if revision is None or revision != self._revision:
-            self._revision, self._known = revision, {}
+        if not self._is_current:
+            self._check_revision()
         known = self._known  # If a write replaces it during the wait, this answer is not kept.
         if named in known:
             return known[named]
@@ -37,6 +37,18 @@ class Resolver:
         if model_id is not None:
             known[named] = model_id
         return model_id
+
+    def _check_revision(self) -> None:
+        revision = self._store.revision()
+        if revision is None or revision != self._revision:
+            self._revision, self._known = revision, {}
+        if revision is not None:
+            # Callbacks run in order, so whoever asks before this one has come before the check.
+            self._is_current = True
+            asyncio.get_running_loop().call_soon(self._expire)
+
+    def _expire(self) -> None:
+        self._is_current = False
 
     def _join_batch(self, named: Named) -> asyncio.Future[str | None]:
         future = asyncio.get_running_loop().create_future()

@@ -10,9 +10,7 @@ import numpy as np
 
 from fitline.arrays import Floats, Ints
 from fitline.errors import Notice, Refusal, listing, quote, suggestion
-from fitline.tables.cells.arrays import (
-    Cells,
-)
+from fitline.tables.cells.arrays import Cells
 from fitline.tables.names import default_names, match_key
 
 BLOCK_CELLS = 1 << 19  # 4 MB of doubles: stays in cache, yet outweighs the overhead per block.
@@ -63,6 +61,9 @@ class Table:
 
     def column(self, position: int) -> Cells:
         return self.cells[position] if isinstance(self.cells, tuple) else self.cells[:, position]
+
+    def columns(self) -> Sequence[Cells] | Floats:
+        return self.cells if isinstance(self.cells, tuple) else self.cells.T
 
     def slice(self, first: int, count: int) -> "Table":
         if first == 0 and count >= len(self):
@@ -116,7 +117,7 @@ class Table:
         Names that share a key, here or in `others`, must match exactly: t is not T.
         """
         positions = {name: position for position, name in enumerate(self.names)}
-        if len(positions) == len(self.names) and all(name in positions for name in wanted):
+        if len(positions) == len(self.names) and positions.keys() >= set(wanted):
             return [positions[name] for name in wanted]
         claims = Counter(map(match_key, {*wanted, *others}))
         alike = defaultdict(list)

@@ -73,11 +73,11 @@ class Levels(SparseTerm):
         codes = x[:, self.variable]
         columns = codes - self._with_column.start
         if self.width:
-            values = coefficients.take(np.fmax(columns, 0).astype(np.intp), axis=0)
-            values[columns < 0] = 0
+            values = coefficients.take(np.fmax(columns, 0.0).astype(np.intp), axis=0)
+            values[columns < 0.0] = 0.0
         else:
             values = np.zeros((len(x), *coefficients.shape[1:]))
-        if not (codes >= 0).all():
+        if np.count_nonzero(codes >= 0.0) < len(x):
             values[codes == UNSEEN] = np.nan
             values[np.isnan(codes)] = self._missing_value(coefficients)
         return values

@@ -95,6 +95,8 @@ class _PowerBatch(Batch):
         self._variables = as_index([number.variable for number in numbers])
         self._centres = np.array([number.centre for number in numbers])
         self._inverse_scales = 1 / np.array([number.scale for number in numbers])
+        # numpy is quickest to start on arrays of one shape, which counts for a single row.
+        self._as_rows = self._centres[None], self._inverse_scales[None]
         fills = [number.fill for number in numbers]
         self._fills = None if set(fills) == {None} else np.array(fills, dtype=np.float64)
         self._degree = max(term.exponent for term in terms)
@@ -105,8 +107,9 @@ class _PowerBatch(Batch):
         )
 
     def columns(self, x: Floats) -> Floats:
-        standardised: Floats = self._filled(x) - self._centres
-        standardised *= self._inverse_scales
+        centres, inverse_scales = self._as_rows
+        standardised: Floats = self._filled(x) - centres
+        standardised *= inverse_scales
         if self._degree == 1:
             return standardised
         return self._powers(standardised, np.empty((self._all_powers, len(x))).T)

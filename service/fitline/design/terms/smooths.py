@@ -60,18 +60,19 @@ class Smooths:
         if self._numbers:
             below, above, share = self._numbers.neighbours(x)
             positions += [below, above]
-            weights += [1 - share, share]
+            weights += [1.0 - share, share]
         if self._categories:
             levels, is_known = self._categories.neighbours(x)
             positions.append(levels)
             weights.append(is_known)
         all_positions, all_weights = np.concatenate(positions), np.concatenate(weights)
-        columns, values = all_positions[self._first_neighbours], all_weights[self._first_neighbours]
+        columns = all_positions.take(self._first_neighbours, axis=0)
+        values = all_weights.take(self._first_neighbours, axis=0)
         for chosen, sizes in self._later:
             last = slice(-len(chosen), None)
             columns[last] *= sizes
-            columns[last] += all_positions[chosen]
-            values[last] *= all_weights[chosen]
+            columns[last] += all_positions.take(chosen, axis=0)
+            values[last] *= all_weights.take(chosen, axis=0)
         columns += self._first_columns
         return Entries(columns, values)
 

@@ -63,13 +63,16 @@ class _StraightenedBatch(Batch):
     def __init__(self, terms: Sequence[Straightened]) -> None:
         self._powers = Power.batch(terms)
         self._variables = np.array([term.variable for term in terms])
-        self._range = np.array([(term.low, term.high) for term in terms]).T
+        self._low, self._high = np.array([(term.low, term.high) for term in terms]).T[:, None]
         self._flat_outside = np.nan_to_num([term.flat_outside for term in terms]).T  # Finite ends.
         self._slopes = np.array([term.slope for term in terms])
 
     def columns(self, x: Floats) -> Floats:
-        values, inside = x[:, self._variables], x.copy("K")
-        inside[:, self._variables] = clipped = values.clip(*self._range)
+        values = x[:, self._variables]
+        if not np.count_nonzero((values < self._low) | (values > self._high)):
+            return self._powers.columns(x)
+        inside = x.copy("K")
+        inside[:, self._variables] = clipped = values.clip(self._low, self._high)
         beyond = values.clip(*self._flat_outside) - clipped
         beyond[np.isnan(beyond)] = 0  # A missing value's fill lies inside the range.
         columns: Floats = self._powers.columns(inside) + beyond * self._slopes

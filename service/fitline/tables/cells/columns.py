@@ -1,6 +1,7 @@
 """How a column's cells become numbers: decided once, at fit, then replayed."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -32,7 +33,7 @@ STYLES: dict[Kind, tuple[Style, ...]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Column:
     """All that a fit settled about a column. The defaults are those of a model that lacks them."""
 
@@ -57,6 +58,10 @@ class Column:
         """What one step of the column's number means."""
         fixed = {"date": "days since 1970-01-01 UTC", "time": "hours"}
         return fixed.get(self.kind, self.unit)
+
+    @cached_property
+    def takes_doubles_as_given(self) -> bool:
+        return self.kind == "number" and not (self.missing_codes or self.percent_range)
 
     def with_na_values(self, na_values: list[str] | None) -> "Column":
         """The column, with the user's list, if there is one, in place of its words and codes."""

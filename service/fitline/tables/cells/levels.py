@@ -31,6 +31,8 @@ def level_key(level: str, case: LevelCase) -> str:
 
 def _is_typed(level: str) -> bool:
     """Whether each word is in lower, upper or title case."""
+    if level.islower():
+        return True
     return all(word.isupper() or word[1:] == word[1:].lower() for word in _WORD.findall(level))
 
 
@@ -154,7 +156,9 @@ def read_levels(cells: Cells, column: Column) -> tuple[Floats, tuple[str, ...], 
 
 def _spelling(cell: str, column: Column) -> str:
     """A cell as its level is shown, so that 3.0 is 3; empty if it is missing."""
-    spelling = _WHOLE_DECIMAL.sub(r"\1", tidy(cell))
+    spelling = tidy(cell)
+    if whole := _WHOLE_DECIMAL.match(spelling):
+        spelling = whole[1]
     if column.code_digits and spelling.isdigit():
         return spelling.zfill(column.code_digits)
     if column.na_values is not None or (column.declared and spelling.upper() == "NA"):

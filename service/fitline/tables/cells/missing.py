@@ -15,6 +15,7 @@ MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "?", "*
 _MISSING = rf"(?i)^(?:{'|'.join(map(re.escape, MISSING))}|\*+|\?+)$"
 _ERRORS = r"#nv|#(?:div/0|value|wert|ref|num|null|name)[!?]"
 _BLANK = rf"(?i)^(?:none|nil|nat|n\.a\.|missing|[-–—.:]+|{_ERRORS})$"
+_MISSING_WORD = re.compile(_MISSING)
 _DECIMAL_COMMA = re.compile(r",(?![0-9]{3}$)")
 
 
@@ -23,7 +24,7 @@ def trimmed(text: pl.Series) -> pl.Series:
 
 
 def is_missing(text: str) -> bool:
-    return re.match(_MISSING, text) is not None
+    return _MISSING_WORD.match(text) is not None
 
 
 def is_blank(text: pl.Series, na_values: Sequence[str] | None = None) -> Flags:

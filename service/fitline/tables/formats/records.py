@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fitline.arrays import Floats
 from fitline.cores import side_by_side
 from fitline.errors import Malformed, Refusal, quote
 from fitline.tables.cells.arrays import (
@@ -88,8 +89,6 @@ def _part(piece: bytes, reading: Reading) -> Cells:
 
 
 def _column(values: Sequence[Any], reading: Reading) -> Cells:
-    if len(values) == 1 and type(values[0]) is float:  # Most cells of a one-row prediction.
-        return np.array(values)
     kinds = set(map(type, values))
     if list in kinds or dict in kinds:
         limit_nesting(reading.meter, depth_of(values) + 2)
@@ -133,12 +132,25 @@ def _from_records(records: list[Any], pointer: str | None, reading: Reading) -> 
     names = tuple(map(tidy, keys))
     if values is None:
         values = [record.get(key) for record in records for key in keys]
-    if len(records) == 1 and not reading.verbatim and set(map(type, values)) <= {int, float}:
-        row = np.array([values], np.float64)  # One matrix is far quicker than many short columns.
-        if max(map(abs, values), default=0) < EXACT_INTEGERS:
-            return Table(names, row, pointer=pointer)
+    if len(records) == 1 and values and not reading.verbatim:
+        return Table(names, _one_row(values, reading), pointer=pointer)
     cells = tuple(_column(values[at :: len(keys)], reading) for at in range(len(keys)))
     return Table(names, cells or np.empty((0, 0)), pointer=pointer)
+
+
+def _one_row(values: list[Any], reading: Reading) -> Floats | tuple[Cells, ...]:
+    """Its numbers become one array, which is far quicker than an array for each."""
+    numbers, others = values.copy(), {}
+    for at, value in enumerate(values):
+        if not (type(value) is float or (type(value) is int and abs(value) < EXACT_INTEGERS)):
+            numbers[at], others[at] = 0.0, _column([value], reading)
+    row = np.array([numbers], np.float64)
+    if not others:
+        return row
+    cells: list[Cells] = list(row.T)
+    for at, column in others.items():
+        cells[at] = column
+    return tuple(cells)
 
 
 def _values_by_row(records: list[dict[str, Any]], keys: tuple[str, ...]) -> list[Any] | None:
