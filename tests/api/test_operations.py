@@ -55,6 +55,7 @@ def test_a_logged_exception_shows_its_place_but_not_its_text():
 # The server, with a core that panics in each prediction, and fails in a fit as `seed` says.
 FAULTY = """
 import polars
+import warnings
 from fitline.api.prediction import Prediction
 from fitline.api.routes import fit
 from fitline.cli.main import main
@@ -66,6 +67,8 @@ def train(source, options, *_):
     faults = {1: polars.exceptions.PanicException, 2: SystemExit, 3: StopIteration}
     if options.seed in faults:
         raise faults[options.seed]("hush")
+    if options.seed == 4:
+        warnings.warn("hush", FutureWarning)
     return real_train(source, options, *_)
 
 real_train, fit.train, Prediction.whole = fit.train, train, panic
@@ -93,6 +96,14 @@ def test_a_panic_or_the_like_is_a_logged_500():
         metrics = server.http.get("/metrics").text
         assert 'route="/fit",status="500"} 3' in metrics
         assert 'status="0"' not in metrics
+        assert "hush" not in server.log()
+
+
+def test_a_librarys_warning_is_logged_as_json_without_its_text():
+    with Server(prefix=[sys.executable, "-c", FAULTY]) as server:
+        server.fit(**LINE, seed=4)
+        warned = [line["warning"] for line in logged(server) if line["level"] == "warning"]
+        assert warned == ["FutureWarning"]
         assert "hush" not in server.log()
 
 

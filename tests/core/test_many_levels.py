@@ -188,7 +188,9 @@ def test_a_sparse_gram_is_the_dense_one(seed, rows, most):
     random = np.random.default_rng(seed)
     is_filled = random.random((rows, 30)) < most * random.random(30) ** 4
     matrix = random.normal(size=(rows, 30)) * is_filled
-    assert_allclose(GroupMatrix.of(matrix, np.arange(seed % 3)).gram(), matrix.T @ matrix, atol=1e-10)
+    assert_allclose(
+        GroupMatrix.of(matrix, np.arange(seed % 3)).gram(), matrix.T @ matrix, atol=1e-10
+    )
 
 
 @pytest.mark.parametrize("spacing", [1, 10**12])

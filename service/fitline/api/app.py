@@ -1,5 +1,6 @@
 """The application, put together."""
 
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -28,7 +29,7 @@ from fitline.api.routes import (
     plots,
     predict,
 )
-from fitline.api.telemetry import Metrics
+from fitline.api.telemetry import Metrics, log_warning
 from fitline.api.watchdog import Watchdog
 from fitline.registry.registry import Registry
 from fitline.registry.store import Store
@@ -90,6 +91,7 @@ async def _leave_to_the_gate(request: Request, error: Exception) -> Response:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    warnings.showwarning = log_warning
     share_one_heap()
     collect_garbage_seldom()
     yield

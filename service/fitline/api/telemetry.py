@@ -67,6 +67,14 @@ class JsonFormatter(logging.Formatter):
         return orjson.dumps(entry, default=str).decode()
 
 
+def log_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
+) -> None:
+    """In place of `warnings.showwarning`, whose lines are not JSON and may quote the data."""
+    fields = {"warning": category.__name__, "frames": [f"{filename}:{lineno}"]}
+    logging.getLogger("fitline").warning("a library's warning", extra={"fields": fields})
+
+
 LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,

@@ -46,8 +46,8 @@ class PartRecord:
                 (variable, sorted(values)) for variable, values in extent.few_values.items()
             ],
             log_weight=part.log_weight,
-            gram=Matrix.of(part.gram.hi),
-            gram_remainder=Matrix.of(part.gram.lo),
+            gram=Matrix.of(part.gram.hi, symmetric=True),
+            gram_remainder=Matrix.of(part.gram.lo, symmetric=True),
             group_sums=None if part.group_sums is None else GroupMatrixRecord.of(part.group_sums),
         )
 
