@@ -16,7 +16,7 @@ from fitline.errors import Malformed, Refusal
 from fitline.limits import MB, Meter
 from fitline.tables.options import Reading, text_codec
 
-BLOCK_BYTES = 4 * MB
+BLOCK_BYTES = 8 * MB
 GZIP_MAGIC = b"\x1f\x8b"
 _PACKED_BYTES = MB // 8
 # A table has too few words to tell one legacy encoding from another, so the rest must be named.
