@@ -51,6 +51,21 @@ def test_one_row_in_each_form(server, plane, rows):
     }
 
 
+@pytest.mark.parametrize("first", [7, 10**15, 2**53 + 1])
+def test_one_record_of_numbers_and_text_keeps_its_whole_numbers(server, first):
+    records = [
+        {"shop": first + shop, "zone": zone, "x": x, "y": 10 * shop + 3 * (zone == "b") + x}
+        for shop in range(3)
+        for zone in "ab"
+        for x in (0, 1.5, 4)
+    ]
+    model = server.fit(data=records, target="y", categorical=["shop"])
+    for record in records:
+        assert server.predict(model, data=[record])["predictions"] == pytest.approx(
+            [record["y"]], abs=1e-9
+        )
+
+
 @pytest.mark.parametrize(
     ("rows", "says"),
     [

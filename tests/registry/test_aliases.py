@@ -1,11 +1,13 @@
 """name@alias means one version, on every replica, until the alias is moved."""
 
+import asyncio
 import itertools
 from contextlib import closing
 
 import pytest
 
 from fitline.errors import Conflict
+from fitline.registry.resolver import Resolver
 from fitline.registry.store import Named, Store
 from fitline.settings import Settings
 from tests.registry.lines import assert_slope, at_once, before_each_statement, draft, line, listed
@@ -182,6 +184,29 @@ def test_an_alias_takes_one_query_as_a_name_does(new_store):
         with before_each_statement(lambda *statement: statements.append(statement)):
             assert store.resolve([named]) == {named: "id"}
     assert len(statements) == 1
+
+
+def test_a_request_that_follows_a_move_sees_it_however_busy_the_loop(tmp_path):
+    named = Named("ann", "name", alias="production")
+
+    async def keep_asking(resolver):
+        while True:
+            await resolver.resolve(named)
+            await asyncio.sleep(0)
+
+    async def move_and_ask(store):
+        resolver = Resolver(store)
+        others = [asyncio.create_task(keep_asking(resolver)) for _ in range(3)]
+        for version in (1, 2) * 10:
+            store.aliases.point("ann", "name", "production", version)
+            assert await asyncio.create_task(resolver.resolve(named)) == f"id{version}"
+        for task in others:
+            task.cancel()
+
+    with closing(Store(Settings(store=f"sqlite:///{tmp_path}/models.db"))) as store:
+        store.insert(draft("id1", "name"), None)
+        store.insert(draft("id2", "name"), None)
+        asyncio.run(move_and_ask(store))
 
 
 def test_a_name_has_a_limited_number_of_aliases(monkeypatch):

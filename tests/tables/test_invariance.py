@@ -177,15 +177,15 @@ def test_empty_rows_keep_their_place_wherever_a_block_ends(size):
 @pytest.mark.parametrize(
     ("last", "rows", "levels"),
     [
-        ("north,-999,10027,5", 300_000, None),
-        ("NORTH,4,10027,5", 300_001, None),
-        ("north,4,01730,5", 300_001, ["01730", "10027", "60614"]),
-        ("Total,750000,,1500000", 300_000, None),
+        ("north,-999,10027,5", 600_000, None),
+        ("NORTH,4,10027,5", 600_001, None),
+        ("north,4,01730,5", 600_001, ["01730", "10027", "60614"]),
+        ("Total,1500000,,3000000", 600_000, None),
     ],
 )
 def test_a_surprise_in_the_last_block_of_a_large_file(server, last, rows, levels):
     cycle = "north,1,10027,2\nsouth,2,60614,4\nsouth,3,10027,6\nnorth,4,60614,8\n"
-    content = f"zone,size,store,y\n{cycle * 75_000}{last}\n"
+    content = f"zone,size,store,y\n{cycle * 150_000}{last}\n"
     assert len(content) > streams.BLOCK_BYTES
     model = server.fit(content, target="y", missing="drop")
     zone, size, store = model["columns"]

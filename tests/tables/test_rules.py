@@ -318,7 +318,7 @@ def test_a_category_that_is_not_utf8_is_refused(server):
 
 
 @pytest.mark.parametrize("head", ["", '"a","y"\n', "a,y\n" + "1,2\n" * 100])
-@pytest.mark.parametrize(("size", "limit"), [(13, "max_columns"), (24, "max_buffered_bytes")])
+@pytest.mark.parametrize(("size", "limit"), [(13, "max_columns"), (18, "max_buffered_bytes")])
 def test_a_row_of_commas_is_refused_before_it_is_split(server, head, size, limit):
     reply = server.http.post("/fit?target=y", content=head + "," * (size << 20))
     assert reply.json()["limit"] == limit

@@ -45,7 +45,8 @@ class Stream(io.BufferedIOBase):
 
     def read_lines(self, size: int) -> bytes:
         """`size` bytes, and on to the end of the line that they stop in."""
-        parts, length = self._take(size), 0
+        parts = self._take(size)
+        length = _last_line_length(parts)
         while chunk := self._next():
             end = chunk.find(b"\n") + 1
             parts.append(chunk[: end or None])
@@ -101,6 +102,16 @@ class Stream(io.BufferedIOBase):
             chunk[at : at + BLOCK_BYTES] for at in range(BLOCK_BYTES, len(chunk), BLOCK_BYTES)
         )
         return chunk[:BLOCK_BYTES]
+
+
+def _last_line_length(parts: list[bytes]) -> int:
+    length = 0
+    for part in reversed(parts):
+        start = part.rfind(b"\n") + 1
+        length += len(part) - start
+        if start:
+            break
+    return length
 
 
 def limit_body(meter: Meter, size: int) -> None:
