@@ -207,7 +207,7 @@ def test_unread_replies_stay_within_the_memory_budget(reply):
         ),
     }[reply]
     with Server(memory_budget_bytes=budget) as server, ExitStack() as replies:
-        server.fit(**(wide(700, 600) | {"cv": 5} if reply == "export" else LINE), name="big")
+        server.fit(**(wide(700, 620) | {"cv": 5} if reply == "export" else LINE), name="big")
         with unread(server, *request) as first:
             whole = first.read()
         assert first.status == 200
