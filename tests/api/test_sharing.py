@@ -207,13 +207,13 @@ def test_unread_replies_stay_within_the_memory_budget(reply):
         ),
     }[reply]
     with Server(memory_budget_bytes=budget) as server, ExitStack() as replies:
-        server.fit(**(wide(700, 620) | {"cv": 5} if reply == "export" else LINE), name="big")
+        server.fit(**(wide(700, 600) | {"cv": 5} if reply == "export" else LINE), name="big")
         with unread(server, *request) as first:
             whole = first.read()
         assert first.status == 200
-        assert 24 * len(whole) > 2 * budget
+        assert 26 * len(whole) > 2 * budget
         process = psutil.Process(server.process.pid)
         before = process.memory_info().rss
-        waiting = [replies.enter_context(unread(server, *request)) for _ in range(24)]
+        waiting = [replies.enter_context(unread(server, *request)) for _ in range(26)]
         assert process.memory_info().rss - before < budget
         assert waiting[0].read() == waiting[-1].read() == whole

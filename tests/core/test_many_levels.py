@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 
 from fitline.numerics.group_matrix import GroupMatrix
 from fitline.passes import gram, summary_pass
+from fitline.tables.cells.categories import read_levels
 from fitline.tables.cells.columns import Column
-from fitline.tables.cells.levels import read_levels
 from tests.fitting import (
     add_frame,
     by_term,

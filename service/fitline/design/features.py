@@ -9,8 +9,8 @@ import numpy as np
 from fitline.arrays import Flags, Floats
 from fitline.cores import side_by_side
 from fitline.errors import Refusal, listing
+from fitline.tables.cells.categories import read_levels
 from fitline.tables.cells.columns import Column, read_values
-from fitline.tables.cells.levels import read_levels
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table
 

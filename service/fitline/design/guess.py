@@ -15,9 +15,9 @@ from fitline.errors import Misread
 from fitline.tables.cells.arrays import text_of
 from fitline.tables.cells.codes import columns_with_suspects
 from fitline.tables.cells.dates import UNSURE_YEARS, short_years
+from fitline.tables.cells.levels import level_keys
 from fitline.tables.cells.numbers import is_currency, is_truth
 from fitline.tables.cells.survey import ZERO_PADDED, Survey
-from fitline.tables.names import match_key
 
 _SURE_DAYS = (-3652, 24106)  # 1960 to 2035: the years that two digits mean without a doubt.
 
@@ -43,7 +43,7 @@ class Guess:
     surveys: dict[str, Survey]  # Of the first rows, by column.
     # Shards that are read apart cannot compare their spellings, so there none may be new.
     closed: bool = False
-    _spellings: dict[tuple[int, str], str] = field(default_factory=dict)  # By feature and key.
+    _spellings: dict[int, dict[str, str]] = field(default_factory=dict)  # By feature and key.
 
     def check(self, block: Labelled) -> None:
         """Raise `Misread` if a look at all rows might read this block in another way."""
@@ -61,11 +61,11 @@ class Guess:
 
     def learn_spellings(self, block: Labelled) -> None:
         for at, spellings in block.features.spellings.items():
-            for spelling in spellings:
-                key = at, match_key(spelling)
-                if self.closed and key not in self._spellings:
+            known = self._spellings.setdefault(at, {})
+            for spelling, key in level_keys(spellings, "fold").items():
+                if self.closed and key not in known:
                     raise needs_all_rows("a shard has a new level")
-                if self._spellings.setdefault(key, spelling) != spelling:
+                if known.setdefault(key, spelling) != spelling:
                     raise needs_all_rows("a level may have two spellings")
 
 

@@ -8,8 +8,8 @@ from fitline.arrays import Flags, Floats
 from fitline.design.features import Features, aligned, read_features
 from fitline.design.schema import Schema
 from fitline.tables.cells.arrays import Cells
+from fitline.tables.cells.categories import read_levels
 from fitline.tables.cells.columns import Column, read_values
-from fitline.tables.cells.levels import read_levels
 from fitline.tables.options import ReadOptions
 from fitline.tables.table import Table
 

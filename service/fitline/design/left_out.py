@@ -8,8 +8,8 @@ import numpy as np
 
 from fitline.errors import Notice, listing
 from fitline.tables.cells.arrays import Cells, text_of
+from fitline.tables.cells.categories import read_levels
 from fitline.tables.cells.columns import Column, typed_values
-from fitline.tables.cells.levels import read_levels
 from fitline.tables.cells.survey import Survey
 from fitline.tables.names import match_key, unnamed
 from fitline.tables.table import Table

@@ -76,9 +76,9 @@ def read_new_rows(
     schema, checkpoint = fit.model.schema, _checkpoint_of(fit)
     options, old = checkpoint.options, checkpoint.summary
     _require_weights(schema, shards)
-    source = Source(
-        shards, RowReader(schema.with_target(target), checkpoint.policy, read_options), old.rows
-    )
+    reader = RowReader(schema.with_target(target), checkpoint.policy, read_options)
+    reader.has_many_levels = old.frame.absorbed is not None
+    source = Source(shards, reader, old.rows)
     to_working_rows = partial(starting_rows, schema.response, SQUARED_ERROR)
     shape, absorbed = old.frame.shape, old.frame.absorbed
     has_trends = any(knots.has_trend for smooth in shape.smooths for knots in smooth.knots)

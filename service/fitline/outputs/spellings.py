@@ -9,8 +9,9 @@ import polars as pl
 
 from fitline.design.expression import IsLevel, Lookup
 from fitline.model.model import Model
+from fitline.tables.cells.categories import read_levels
 from fitline.tables.cells.columns import Column, read_values
-from fitline.tables.cells.levels import LevelIndex, level_key, read_levels
+from fitline.tables.cells.levels import LevelIndex, level_key
 from fitline.tables.cells.missing import MISSING, is_missing, listed_numbers
 from fitline.tables.names import match_key
 

@@ -19,7 +19,7 @@ from fitline.design.terms.power import Power
 from fitline.numerics.wide import Wide, power_of_two
 from fitline.passes.extent import Extent
 from fitline.tables.cells.columns import Column
-from fitline.tables.cells.levels import in_level_order, level_key
+from fitline.tables.cells.levels import in_level_order, level_keys
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,8 @@ def united_levels(old: tuple[str, ...], new: tuple[str, ...], column: Column) ->
     unknown = set(new).difference(old)
     if not unknown:
         return old
-    by_key = {level_key(level, column.level_case): level for level in (*sorted(unknown), *old)}
+    keys = level_keys((*sorted(unknown), *old), column.level_case)
+    by_key = {key: level for level, key in keys.items()}
     return in_level_order(tuple(by_key.values()), column)
 
 

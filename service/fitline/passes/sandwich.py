@@ -22,7 +22,7 @@ from fitline.passes.columns import Columns
 from fitline.passes.frame import Frame
 from fitline.passes.splits import Split
 from fitline.tables.cells.columns import LevelCase
-from fitline.tables.cells.levels import level_key
+from fitline.tables.cells.levels import level_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,9 +138,11 @@ class ClusteredPass:
     def merge(self, first: ClusterSums | None, second: ClusterSums | None) -> ClusterSums | None:
         if first is None or second is None:
             return first or second
-        places: dict[str, int] = {}
-        keys = (level_key(name, self.case) for name in first.names + second.names)
-        positions = np.array([places.setdefault(key, len(places)) for key in keys], np.intp)
+        names = first.names + second.names
+        keys = level_keys(dict.fromkeys(names), self.case)
+        spelt = {key: name for name, key in keys.items()}
+        places = {key: place for place, key in enumerate(spelt)}
+        positions = np.array([places[keys[name]] for name in names], np.intp)
         move_first = row_move(positions[: len(first.names)], len(places))
         move_second = row_move(positions[len(first.names) :], len(places))
         scores = first.scores.rows_combined(move_first) + second.scores.rows_combined(move_second)
@@ -149,7 +151,7 @@ class ClusteredPass:
             residuals = sparse(move_first @ first.residuals + move_second @ second.residuals)
         self.scores.meter.hold("clusters", 4 * scores.nbytes + 200 * len(places))
         sizes = np.bincount(positions, np.append(first.rows, second.rows)).astype(np.float64)
-        return ClusterSums(tuple(places), sizes, scores, residuals)
+        return ClusterSums(tuple(spelt.values()), sizes, scores, residuals)
 
     def middle(self, sums: ClusterSums, rounding: float) -> Floats:
         scores, root = sums.scores, self.scores.root

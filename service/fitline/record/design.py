@@ -21,7 +21,7 @@ from fitline.design.terms.term import DenseTerm, Term
 from fitline.options import MAX_DEGREE
 from fitline.record.values import Cell, Count, Scale, Text, require
 from fitline.tables.cells.columns import LevelCase
-from fitline.tables.cells.levels import level_key
+from fitline.tables.cells.levels import level_keys
 
 Exponent = Annotated[int, Field(ge=1, le=MAX_DEGREE)]
 
@@ -46,7 +46,7 @@ class CategoryEncoding:
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        keys = {level_key(level, self.case) for level in self.levels}
+        keys = set(level_keys(set(self.levels), self.case).values())
         require(len(keys) == len(self.levels), "levels that differ")
         if self.shares or self.fill == "average":
             require(len(self.shares) == len(self.levels), "a share for each level")

@@ -56,8 +56,8 @@ class Levels(SparseTerm):
 
     def recode(self, codes: Floats, spellings: Sequence[str]) -> Floats:
         """Turn positions among `spellings` into positions among these levels."""
-        found = map(self._index.position, spellings)
-        table = np.array([*(UNSEEN if at is None else at for at in found), np.nan])
+        found = self._index.positions(spellings)
+        table = np.array([*[UNSEEN if at is None else at for at in found], np.nan], np.float64)
         return table[np.fmin(codes, len(spellings)).astype(np.intp)]  # fmin sends NaN to the end.
 
     @cached_property

@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from fitline.arrays import Floats
-from fitline.tables.cells.arrays import Cells, series_of, text_of
+from fitline.tables.cells.arrays import Cells, series_of
 from fitline.tables.cells.columns import Column, LevelCase
-from fitline.tables.cells.missing import is_missing, without_listed
+from fitline.tables.cells.missing import is_missing
 from fitline.tables.names import cased_key, match_key, tidy
 
-_MANY = 2000  # From this many cells on, polars is quicker than Python.
+MANY = 2000  # From this many cells on, polars is quicker than Python.
+_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
 _WORD = re.compile(r"[^\W\d_]+")
 _WHOLE_DECIMAL = re.compile(r"^(-?[0-9]+)\.0+$")
 
@@ -27,6 +28,28 @@ def level_key(level: str, case: LevelCase) -> str:
     if case == "fold" or (case == "words" and _is_typed(level)):
         return match_key(level)
     return cased_key(level)
+
+
+def level_keys(spellings: Collection[str], case: LevelCase) -> dict[str, str]:
+    """A key for each of some different spellings, which only those of one level share."""
+    if len(spellings) < MANY:
+        return {spelling: level_key(spelling, case) for spelling in spellings}
+    texts = pl.Series(list(spellings))
+    keys = match_keys(texts)
+    alike = {each: level_key(each, case) for each in texts.filter(keys.is_duplicated())}
+    return dict(zip(spellings, keys.to_list(), strict=True)) | alike
+
+
+def are_plain(texts: pl.Series) -> pl.Series:
+    """Whether each is words in ASCII, with single spaces between them and no final full stop."""
+    return texts.str.contains(r"^(?:[!-~]+ )*[!-~]*[!-~--.]$")
+
+
+def match_keys(texts: pl.Series) -> pl.Series:
+    """The `match_key` of each, which for a plain one is its lower case."""
+    others = (~are_plain(texts)).arg_true()
+    keys = pl.Series(list(map(match_key, texts.gather(others))), dtype=pl.String)
+    return texts.str.to_lowercase().scatter(others, keys)
 
 
 def _is_typed(level: str) -> bool:
@@ -59,15 +82,29 @@ class LevelIndex:
     """Finds the level that a cell sent to a fitted model means."""
 
     def __init__(self, levels: Sequence[str], case: LevelCase) -> None:
-        self._case = case
-        self._positions = {level_key(level, case): at for at, level in enumerate(levels)}
-        # MCDONALD can only mean McDonald, unless another level has those letters.
-        keys = list(map(match_key, levels)) if case == "words" else []
+        self._levels, self._case = levels, case
+        self._as_spelt = dict(zip(levels, range(len(levels)), strict=True))
+
+    @cached_property
+    def _by_key(self) -> dict[str, int]:
+        return {level_key(level, self._case): at for at, level in enumerate(self._levels)}
+
+    @cached_property
+    def _caseless(self) -> dict[str, int]:
+        """MCDONALD can only mean McDonald, unless another level has those letters."""
+        keys = list(map(match_key, self._levels)) if self._case == "words" else []
         claims = Counter(keys)
-        self._caseless = {key: at for at, key in enumerate(keys) if claims[key] == 1}
+        return {key: at for at, key in enumerate(keys) if claims[key] == 1}
+
+    def positions(self, spellings: Sequence[str]) -> list[int | None]:
+        found = list(map(self._as_spelt.get, spellings))
+        if None not in found:
+            return found
+        pairs = zip(spellings, found, strict=True)
+        return [self.position(spelling) if at is None else at for spelling, at in pairs]
 
     def position(self, spelling: str) -> int | None:
-        position = self._positions.get(level_key(spelling, self._case))
+        position = self._by_key.get(level_key(spelling, self._case))
         if position is None and not any(map(str.isdigit, spelling)):  # aB3 may be another code.
             return self._caseless.get(match_key(spelling))
         return position
@@ -76,27 +113,35 @@ class LevelIndex:
 def level_order(level: str) -> tuple[float, str, str]:
     """The key that levels are sorted by: 2 before 10 before text."""
     key = match_key(level)
-    return (float(key) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) else np.inf, key, level)
+    return (float(key) if re.fullmatch(_NUMBER, key) else np.inf, key, level)
 
 
 def in_level_order(levels: tuple[str, ...], column: Column) -> tuple[str, ...]:
     """The column's reference first, then the levels that it has an order for, then the others."""
-    if len(levels) < _MANY or (numbers := _whole_numbers(pl.Series(levels))) is None:
-        levels = tuple(sorted(levels, key=level_order))
-    elif not numbers.is_sorted():
-        levels = tuple(levels[position] for position in numbers.arg_sort().to_list())
+    levels = tuple(sorted(levels, key=level_order)) if len(levels) < MANY else _many_sorted(levels)
     if column.reference is None and not column.order:
         return levels
     index = LevelIndex(levels, column.level_case)
     named = column.order if column.reference is None else (column.reference, *column.order)
-    positions = (index.position(_spelling(level, column)) for level in named)
+    positions = (index.position(spelling_of(level, column)) for level in named)
     first = dict.fromkeys(levels[position] for position in positions if position is not None)
     return (*first, *(level for level in levels if level not in first))
 
 
-def _whole_numbers(cells: Cells) -> pl.Series | None:
+def _many_sorted(levels: tuple[str, ...]) -> tuple[str, ...]:
+    """By `level_order`, with no step in Python for each."""
+    texts = pl.Series(levels)
+    if (numbers := whole_numbers(texts)) is not None:
+        return levels if numbers.is_sorted() else tuple(texts.gather(numbers.arg_sort()).to_list())
+    keys = match_keys(texts)
+    numbers = keys.str.extract(f"^{_NUMBER}$", 0).cast(pl.Float64).fill_null(np.inf) + 0.0
+    order = pl.DataFrame({"number": numbers, "key": keys, "level": texts})
+    return tuple(order.sort(order.columns)["level"].to_list())
+
+
+def whole_numbers(cells: Cells) -> pl.Series | None:
     """The cells as integers, if they are many and each is spelt as Python would spell that."""
-    if len(cells) < _MANY:
+    if len(cells) < MANY:
         return None
     series = series_of(cells)
     if series.dtype.is_float():
@@ -110,51 +155,7 @@ def _whole_numbers(cells: Cells) -> pl.Series | None:
     return series.cast(pl.Int64) if is_plain else None
 
 
-def _read_numbered_levels(numbers: pl.Series) -> tuple[Floats, tuple[str, ...]]:
-    """Such levels have one spelling each, so no level needs a step of its own in Python."""
-    values = numbers.drop_nulls().cast(pl.Int64).to_numpy()
-    if len(values) and int(values.max()) - int(values.min()) < 2 * len(values):
-        steps = values - values.min()  # They are so close together that counting beats sorting.
-        is_present = np.bincount(steps) > 0
-        distinct = np.flatnonzero(is_present) + values.min()
-        codes = (is_present.cumsum() - 1.0)[steps]
-    else:
-        distinct, positions = np.unique(values, return_inverse=True)
-        codes = positions.astype(np.float64)
-    if numbers.has_nulls():
-        known, codes = codes, np.full(len(numbers), np.nan)
-        codes[numbers.is_not_null().to_numpy()] = known
-    return codes, tuple(pl.Series(distinct).cast(pl.String).to_list())
-
-
-def read_levels(cells: Cells, column: Column) -> tuple[Floats, tuple[str, ...], dict[str, int]]:
-    """Each cell's position among the levels, or NaN; the levels; and each spelling's count.
-
-    A level takes its most frequent spelling.
-    """
-    cells = without_listed(cells, column.na_values)
-    if not column.code_digits and (numbers := _whole_numbers(cells)) is not None:
-        return *_read_numbered_levels(numbers), {}
-    if len(cells) == 1:  # A one-row prediction has no spellings to count or compare.
-        if spelling := _spelling(text_of(cells)[0] or "", column):
-            return np.zeros(1), (spelling,), {spelling: 1}
-        return np.full(1, np.nan), (), {}
-    text = text_of(cells)
-    written = text.drop_nulls().unique().to_list()
-    numbered = text.cast(pl.Enum(written)).to_physical().cast(pl.Int64)
-    codes = numbered.fill_null(len(written)).to_numpy()
-    spellings = [_spelling(cell, column) for cell in written]
-    counts: dict[str, int] = {}
-    for spelling, count in zip(spellings, np.bincount(codes).tolist(), strict=False):
-        if spelling:
-            counts[spelling] = counts.get(spelling, 0) + count
-    levels = spellings_by_level(counts, column.level_case)
-    positions = {spelling: at for at, level in enumerate(levels) for spelling in level}
-    recoded = np.array([positions.get(spelling, np.nan) for spelling in (*spellings, "")], float)
-    return recoded[codes], tuple(level[0] for level in levels), counts
-
-
-def _spelling(cell: str, column: Column) -> str:
+def spelling_of(cell: str, column: Column) -> str:
     """A cell as its level is shown, so that 3.0 is 3; empty if it is missing."""
     spelling = tidy(cell)
     if whole := _WHOLE_DECIMAL.match(spelling):

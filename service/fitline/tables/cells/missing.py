@@ -12,10 +12,10 @@ from fitline.tables.cells.arrays import Cells, blanked, text_of
 
 # Missing in any column. "None" and "-" are often real levels, so only `is_blank` has those.
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "?", "***", "#N/A", "\\N")
-_MISSING = rf"(?i)^(?:{'|'.join(map(re.escape, MISSING))}|\*+|\?+)$"
+MISSING_PATTERN = rf"(?i)^(?:{'|'.join(map(re.escape, MISSING))}|\*+|\?+)$"
 _ERRORS = r"#nv|#(?:div/0|value|wert|ref|num|null|name)[!?]"
 _BLANK = rf"(?i)^(?:none|nil|nat|n\.a\.|missing|[-–—.:]+|{_ERRORS})$"
-_MISSING_WORD = re.compile(_MISSING)
+_MISSING_WORD = re.compile(MISSING_PATTERN)
 _DECIMAL_COMMA = re.compile(r",(?![0-9]{3}$)")
 
 
@@ -30,7 +30,7 @@ def is_missing(text: str) -> bool:
 def is_blank(text: pl.Series, na_values: Sequence[str] | None = None) -> Flags:
     """The cells that stand for no value in a column of numbers or dates."""
     if na_values is None:
-        blank = trimmed(text).str.contains(f"{_MISSING}|{_BLANK}")
+        blank = trimmed(text).str.contains(f"{MISSING_PATTERN}|{_BLANK}")
     else:
         blank = trimmed(text).is_in(["", *na_values])
     return blank.fill_null(True).to_numpy()
