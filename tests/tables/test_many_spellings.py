@@ -60,3 +60,8 @@ def test_misspelt_ids_among_thousands_join_their_level(server):
     predicted = server.predict(model, data={"shop": [*shops[:-1], "Shop 3000"]})["predictions"]
     assert predicted[-1] is None
     np.testing.assert_allclose(predicted[:-1], y[:-1], atol=1e-7)
+
+
+def test_a_level_that_comes_late_is_read():
+    cells = ["a", None, "b"] * 4000 + ["c"]
+    assert read(cells, Column("id", "category")) == (cells, {"a": 4000, "b": 4000, "c": 1})

@@ -108,7 +108,7 @@ def _half_products(matrix: Sparse, lengths: Ints, wanted: list[int]) -> Floats:
     """As `Entries.add_half_products`, of the rows that have one of the wanted lengths."""
     half = np.zeros((matrix.shape[1],) * 2)
     for length in filter(None, wanted):
-        places = matrix.indptr[:-1][lengths == length] + np.arange(length)[:, None]
-        columns, values = matrix.indices.take(places), matrix.data.take(places)
-        Entries(columns.astype(np.intp), values).add_half_products(half)
+        rows = matrix[np.flatnonzero(lengths == length)]
+        columns, values = (each.reshape(-1, length).T for each in (rows.indices, rows.data))
+        Entries(columns.astype(np.intp, order="C"), values.copy("C")).add_half_products(half)
     return half

@@ -75,7 +75,7 @@ class Columns:
             dense[:2, 2:] += np.dot(ends.T, terms)
             if entries:
                 entries.add_half_products(gram)
-                sparse_by_dense += entries.matrix(self._width).T @ np.hstack([ends, terms])
+                sparse_by_dense += entries.matrix(self._width).T @ _row_major(ends, terms)
         dense[2:, :2] = dense[:2, 2:].T
         if self._design.entries_in_a_row:
             gram = gram + gram.T
@@ -125,3 +125,9 @@ class Columns:
             columns[piece], values[piece] = entries.columns.T, entries.values.T
         rows = np.broadcast_to(groups[:, None], shape).astype(np.int32, order="C")
         return scattered(rows.ravel(), columns.ravel(), values.ravel(), (count, self._width))
+
+
+def _row_major(ends: Floats, terms: Floats) -> Floats:
+    """Side by side, in the order that scipy would otherwise copy them into."""
+    joined = np.empty((len(ends), ends.shape[1] + terms.shape[1]))
+    return np.concatenate([ends, terms], axis=1, out=joined)

@@ -38,6 +38,12 @@ class Split:
     def parts(self, rows: Rows, first_row: int) -> Ints:
         return self.rule(rows, first_row) if self.rule else np.zeros(len(rows), np.intp)
 
+    def are_in(self, wanted: list[int], rows: Rows, first_row: int) -> Flags:
+        """Whether each row is in one of the wanted parts."""
+        is_wanted = np.zeros(self.holdout + 1, bool)
+        is_wanted[wanted] = True
+        return is_wanted.take(self.parts(rows, first_row))
+
     def with_only(self, training: list[int]) -> "Split":
         """The split in which these parts train as one, and all others are held out."""
         return Split(self.kind, 1, partial(_is_outside, self, training))
@@ -50,7 +56,7 @@ class Split:
 
 
 def _is_outside(split: Split, parts: list[int], rows: Rows, first_row: int) -> Ints:
-    return np.where(np.isin(split.parts(rows, first_row), parts), 0, 1)
+    return np.where(split.are_in(parts, rows, first_row), 0, 1)
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,7 +69,7 @@ class _Within(OrderedPass[Total]):
     def _own_rows(self, block: Block) -> Block:
         rows, first_row = block
         if self.split.divides_rows:
-            rows = rows[np.flatnonzero(np.isin(self.split.parts(rows, first_row), self.parts))]
+            rows = rows[np.flatnonzero(self.split.are_in(self.parts, rows, first_row))]
         x = self.frame.design.recode(rows.x, rows.levels)
         return Block(replace(rows, x=x, levels=dict(self.frame.levels)), first_row)
 

@@ -18,6 +18,7 @@ from fitline.tables.cells.missing import MISSING_PATTERN, without_listed
 
 # Each cell's position among the levels, or NaN; the levels; and each spelling's count.
 Categories = tuple[Floats, tuple[str, ...], dict[str, int]]
+_FIRST_CELLS = 5000
 
 
 def read_levels(cells: Cells, column: Column) -> Categories:
@@ -30,12 +31,23 @@ def read_levels(cells: Cells, column: Column) -> Categories:
         if spelling := spelling_of(text[0] or "", column):
             return np.zeros(1), (spelling,), {spelling: 1}
         return np.full(1, np.nan), (), {}
-    written = text.drop_nulls().unique(maintain_order=True)
-    codes = text.cast(pl.Enum(written)).to_physical().cast(pl.Int64).fill_null(len(written))
-    counts = np.bincount(codes.to_numpy())[: len(written)]
+    written, numbered = _numbered(text)
+    codes = numbered.to_physical().cast(pl.Int64).fill_null(len(written)).to_numpy()
+    counts = np.bincount(codes)[: len(written)]
     group = _levels_of_few if len(written) < MANY else _levels_of_many
     positions, levels, by_spelling = group(written, counts, column)
-    return np.append(positions, np.nan)[codes.to_numpy()], levels, by_spelling
+    return np.append(positions, np.nan)[codes], levels, by_spelling
+
+
+def _numbered(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The different texts, and the cells as an Enum of them. A few all show in the first cells."""
+    written = text[:_FIRST_CELLS].drop_nulls().unique(maintain_order=True)
+    if len(text) <= _FIRST_CELLS or len(written) < _FIRST_CELLS // 10:
+        numbered = text.cast(pl.Enum(written), strict=False)
+        if numbered.null_count() == text.null_count():
+            return written, numbered
+    written = text.drop_nulls().unique(maintain_order=True)
+    return written, text.cast(pl.Enum(written))
 
 
 def _levels_of_few(written: pl.Series, counts: Ints, column: Column) -> Categories:
@@ -77,11 +89,12 @@ def _are_own_levels(written: pl.Series, column: Column) -> Flags:
 def _read_numbered_levels(numbers: pl.Series) -> tuple[Floats, tuple[str, ...]]:
     """Such levels have one spelling each, so no level needs a step of its own in Python."""
     values = numbers.drop_nulls().cast(pl.Int64).to_numpy()
-    if len(values) and int(values.max()) - int(values.min()) < 2 * len(values):
-        steps = values - values.min()  # They are so close together that counting beats sorting.
-        is_present = np.bincount(steps) > 0
-        distinct = np.flatnonzero(is_present) + values.min()
-        codes = (is_present.cumsum() - 1.0)[steps]
+    low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)
+    if high - low < 2 * len(values):  # They are so close together that marking beats sorting.
+        steps, is_present = values - low, np.zeros(high - low + 1, bool)
+        is_present[steps] = True
+        distinct = np.flatnonzero(is_present) + low
+        codes = (is_present.cumsum() - 1.0).take(steps)
     else:
         distinct, positions = np.unique(values, return_inverse=True)
         codes = positions.astype(np.float64)
