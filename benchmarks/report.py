@@ -18,7 +18,7 @@ HEADLINES = (
     "fit/json",
     "fit/json-small",
     "fit/nested",
-    "predict/row-by-id",
+    "predict/row",
     "predict/json",
     "train/default",
     "auto/*",
