@@ -1,5 +1,6 @@
 """One request, with all that a route needs to serve it."""
 
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -38,9 +39,9 @@ class Call:
         upload = Upload(self.receive, self.headers, self.services.settings, self.services.watchdog)
         return Job(lane, self.tenant, upload)
 
-    async def find_model(self, ref: str) -> Entry:
+    def find_model(self, ref: str) -> Awaitable[Entry]:
         """The caller's model with this id, name, name@version or name@alias."""
-        return await self.services.registry.find(self.tenant, ref)
+        return self.services.registry.find(self.tenant, ref)
 
 
 async def _call(request: Request) -> Any:

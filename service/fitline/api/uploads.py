@@ -53,7 +53,8 @@ class Upload:
     @property
     def tiny_body(self) -> bytes | None:
         """The whole body, if it is short enough to parse on the event loop, and not compressed."""
-        is_short = len(self._start) <= min(_TINY_BYTES, self._settings.max_body_bytes)
+        size = len(self._start)
+        is_short = size <= _TINY_BYTES and size <= self._settings.max_body_bytes
         return self._start if is_short and not self._is_compressed else None
 
     def chunks(self, meter: Meter) -> Iterator[bytes]:

@@ -54,8 +54,10 @@ def read_features(
         columns = [column.with_na_values(after_fit.na_values) for column in columns]
     matrix = table.cells
     if not isinstance(matrix, tuple) and all(map(_AS_GIVEN, columns)):
+        if positions == range(matrix.shape[1]):
+            return Features(matrix)
         span = range(positions[0], positions[-1] + 1)
-        if positions == span or positions == list(span):
+        if list(positions) == list(span):
             return Features(matrix[:, span.start : span.stop])
         return Features(matrix[:, positions])
     return _read_columns(table, positions, columns, after_fit)

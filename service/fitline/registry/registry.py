@@ -83,15 +83,15 @@ class Registry:
 
     async def find(self, tenant: str, ref: str) -> Entry:
         """Fetch a model without blocking the event loop."""
-        if entry := self.cached(tenant, ref):
-            return entry
-        self.require_store()
-        named = parse_name(tenant, ref)
-        model_id = await self._resolver.resolve(named) if named else ref
+        model_id: str | None = ref
+        if named := parse_name(tenant, ref):
+            self.require_store()
+            model_id = await self._resolver.resolve(named)
         if model_id is None:
             raise not_found(ref)
         if entry := self.cached(tenant, model_id):
             return entry
+        self.require_store()
         key = _Key(tenant, model_id)
         cached = await self._cache.load_async(key, partial(self._load_entry, key))
         return cast(Entry, _value_of(cached, ref))

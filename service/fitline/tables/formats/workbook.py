@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ CELL_BYTES = 32  # What a cell of a sheet's rectangle costs in memory, filled or
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
-    rows: dict[int, list[Any]]  # Those that hold something, by number; None is an empty cell.
+    rows: dict[int, list[Any]]  # Those that hold something, by number. An empty cell is None or "".
     merged: list[tuple[int, range]]  # A column, and the rows that one cell of it spans.
 
 
@@ -81,7 +82,7 @@ def _table(numbered: dict[int, list[Any]], reading: Reading) -> Table:
         lines = list(range(lines[0], lines[-1] + 1))
     empty = [None] * len(rows[0])
     body = [numbered.get(line, empty) for line in lines]
-    cells = tuple(_column([row[at] for row in body]) for at in range(len(header.names)))
+    cells = tuple(_column(list(map(itemgetter(at), body))) for at in range(len(header.names)))
     return Table(
         header.names, cells, header.named, lines=np.array(lines, np.intp), notices=header.notices
     )
@@ -89,7 +90,11 @@ def _table(numbered: dict[int, list[Any]], reading: Reading) -> Table:
 
 def _column(values: list[Any]) -> Cells:
     """A workbook has one type of number, but 42 should come back as 42."""
-    cells = cells_of(values)
+    kinds = set(map(type, values))
+    if str in kinds and "" in values:
+        values = [None if value == "" else value for value in values]
+        kinds = set(map(type, values))
+    cells = cells_of(values, kinds)
     if not isinstance(cells, np.ndarray):
         return cells
     whole = (cells == np.trunc(cells.clip(-1e15, 1e15))) | np.isnan(cells)

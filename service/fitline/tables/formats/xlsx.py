@@ -43,7 +43,7 @@ def _sheet(book: CalamineWorkbook, name: str, has_merged_cells: bool, reading: R
         return Sheet({}, [])
     limit_columns(reading.meter, sheet.width)
     rows = {
-        number: [None if cell == "" else cell for cell in row] if "" in row else row
+        number: row
         for number, row in enumerate(sheet.iter_rows(), 1)
         if row[0] != "" or row.count("") < len(row)
     }
