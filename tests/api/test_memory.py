@@ -8,6 +8,8 @@ import pytest
 
 from tests.servers import clean_environment
 
+pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it needs glibc")
+
 # Eight threads stay alive and take turns. Each needs 40 MB for a while, and keeps a little.
 TAKE_TURNS = """
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +28,6 @@ print((psutil.Process().memory_info().rss - before) >> 20)
 """
 
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the settings are glibc's")
 @pytest.mark.parametrize(
     ("own", "least", "most"), [({}, 0, 80), ({"MALLOC_ARENA_MAX": "16"}, 240, 400)]
 )
@@ -35,3 +36,21 @@ def test_threads_share_one_heap_unless_the_user_says_otherwise(own, least, most)
         [sys.executable, "-c", TAKE_TURNS], env=clean_environment() | own
     )
     assert least <= int(grown) <= most
+
+
+FREE_ARRAYS = """
+import sys, psutil
+from fitline.api.memory import share_one_heap
+
+share_one_heap(int(sys.argv[1]) << 20)
+before = psutil.Process().memory_info().rss
+arrays = [b"x" * size for size in [8 << 20] * 10]
+del arrays
+print((psutil.Process().memory_info().rss - before) >> 20)
+"""
+
+
+@pytest.mark.parametrize(("budget", "least", "most"), [(198, 0, 10), (2048, 70, 90)])
+def test_freed_memory_is_kept_only_where_there_is_room(budget, least, most):
+    command = [sys.executable, "-c", FREE_ARRAYS, str(budget)]
+    assert least <= int(subprocess.check_output(command, env=clean_environment())) <= most

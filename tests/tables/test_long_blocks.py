@@ -78,3 +78,13 @@ def test_a_giant_chunk_is_cut_once():
     chunks = list(streams.Stream([text], Meter()).chunks())
     assert b"".join(chunks) == text
     assert max(map(len, chunks)) == streams.BLOCK_BYTES
+
+
+@pytest.mark.parametrize(
+    "line", [b"1,2,3\n", b"1\t2\t3\n", b"0.123456789,0.123456789,0.123456789\n"]
+)
+def test_a_block_of_short_cells_has_no_more_of_them(line):
+    text = line * 1_000_000
+    blocks = list(streams.line_blocks(streams.Stream([text], Meter()), Meter(), quoted=True))
+    assert b"".join(blocks) == text
+    assert 500_000 < max(3 * block.count(b"\n") for block in blocks) < 700_000

@@ -50,7 +50,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
         plots=Lane("plot", settings, budget),
     )
     app = framework()
-    app.state.registry = services.registry
+    app.state.registry, app.state.budget = services.registry, budget
     return Gate(app, {"/fit": fit.fit, "/predict": predict.predict}, services)
 
 
@@ -92,7 +92,7 @@ async def _leave_to_the_gate(request: Request, error: Exception) -> Response:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     warnings.showwarning = log_warning
-    share_one_heap()
+    share_one_heap(app.state.budget.size)
     collect_garbage_seldom()
     yield
     app.state.registry.close()

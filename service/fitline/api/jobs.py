@@ -66,6 +66,7 @@ class Job(Meter):
             self._listener.cancel()
             self._stop(abandoned())  # If the server is stopping, a step may still be running.
             self._leave_place()
+            self._listener = None  # Its frames lead back here, and that cycle would hold the body.
         with self._lock:
             if self._bytes:
                 self._lane.budget.give_back(self._bytes)
@@ -193,10 +194,11 @@ class Job(Meter):
 
     def _grow(self) -> None:
         """Trade the small place for a large one. The step's thread waits here for its turn."""
-        assert self._listener
+        listener = self._listener
         self._raise_if_stopped()
+        assert listener
         turn = self._take_place(self._lane.large, refusable=True)
-        asyncio.run_coroutine_threadsafe(turn, self._listener.get_loop()).result()
+        asyncio.run_coroutine_threadsafe(turn, listener.get_loop()).result()
         self._is_large = True
 
     async def _take_place(self, places: Places, refusable: bool) -> None:

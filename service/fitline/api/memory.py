@@ -7,23 +7,25 @@ import platform
 
 from fitline.limits import MB
 
-# glibc's parameters, by their numbers in malloc.h, and the variable by which a user sets each.
-_MALLOC_SETTINGS = (
-    (-8, "MALLOC_ARENA_MAX", 1),
-    (-3, "MALLOC_MMAP_THRESHOLD_", 32 * MB),
-    (-1, "MALLOC_TRIM_THRESHOLD_", 128 * MB),
-)
+_ROOMY_BUDGET_BYTES = 1024 * MB
+# glibc's parameters: the variable by which a user sets each, and its number in malloc.h.
+_HEAPS = "MALLOC_ARENA_MAX", -8
+_LARGEST_IN_THE_HEAP = "MALLOC_MMAP_THRESHOLD_", -3
+_SPARE = "MALLOC_TRIM_THRESHOLD_", -1
+_ROOMY = {_HEAPS: 1, _LARGEST_IN_THE_HEAP: 32 * MB, _SPARE: 128 * MB}
+_TIGHT = {_HEAPS: 1, _LARGEST_IN_THE_HEAP: MB, _SPARE: 8 * MB}
 
 
-def share_one_heap() -> None:
-    """Let each thread reuse what any other has freed, and keep some of that for the next fit.
+def share_one_heap(budget_bytes: int = _ROOMY_BUDGET_BYTES) -> None:
+    """Let each thread, and Arrow, reuse what any other has freed. Else each keeps its own peak.
 
-    By default glibc gives each thread a heap, which keeps part of its own peak. It also hands
-    large arrays back to the system, which then has to clear every page of the next one.
+    With room to spare, freed arrays are kept too, as the system clears every page of a new one.
     """
     if platform.libc_ver()[0] != "glibc":
         return
-    for parameter, variable, value in _MALLOC_SETTINGS:
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    settings = _ROOMY if budget_bytes >= _ROOMY_BUDGET_BYTES else _TIGHT
+    for (variable, parameter), value in settings.items():
         if variable not in os.environ:
             ctypes.CDLL(None).mallopt(parameter, value)
 

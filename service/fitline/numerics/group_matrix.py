@@ -109,6 +109,6 @@ def _half_products(matrix: Sparse, lengths: Ints, wanted: list[int]) -> Floats:
     half = np.zeros((matrix.shape[1],) * 2)
     for length in filter(None, wanted):
         rows = matrix[np.flatnonzero(lengths == length)]
-        columns, values = (each.reshape(-1, length).T for each in (rows.indices, rows.data))
+        columns, values = rows.indices.reshape(-1, length).T, rows.data.reshape(-1, length).T
         Entries(columns.astype(np.intp, order="C"), values.copy("C")).add_half_products(half)
     return half

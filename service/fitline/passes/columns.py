@@ -75,7 +75,8 @@ class Columns:
             dense[:2, 2:] += np.dot(ends.T, terms)
             if entries:
                 entries.add_half_products(gram)
-                sparse_by_dense += entries.matrix(self._width).T @ _row_major(ends, terms)
+                by_column = entries.matrix(self._width).T
+                sparse_by_dense += np.asarray(by_column @ _row_major(ends, terms))
         dense[2:, :2] = dense[:2, 2:].T
         if self._design.entries_in_a_row:
             gram = gram + gram.T

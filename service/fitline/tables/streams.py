@@ -17,6 +17,7 @@ from fitline.limits import MB, Meter
 from fitline.tables.options import Reading, text_codec
 
 BLOCK_BYTES = 8 * MB
+_MOST_CELLS = 600_000  # In a block of text, as far as its start shows.
 GZIP_MAGIC = b"\x1f\x8b"
 _PACKED_BYTES = MB // 8
 # A table has too few words to tell one legacy encoding from another, so the rest must be named.
@@ -228,7 +229,7 @@ def line_blocks(stream: Stream, meter: Meter, quoted: bool) -> Iterator[bytes]:
     head = stream.peek(MB)
     if b"\r" in head and b"\n" not in head[: head.index(b"\r") + 3]:  # As old Macs end lines.
         stream = Stream(_with_line_feeds(stream), meter)
-    while block := stream.read_lines(BLOCK_BYTES):
+    while block := stream.read_lines(_next_block_bytes(stream)):
         if quoted and b'"' in block and count_byte(block, '"') % 2:
             # A lone quote, as in 5" pipe, may never close: any line end will do then.
             ahead = stream.peek(MB)
@@ -237,6 +238,13 @@ def line_blocks(stream: Stream, meter: Meter, quoted: bool) -> Iterator[bytes]:
         if thread_count() > 1 and is_long(block):  # Each thread has one, as text and as cells.
             meter.hold("blocks ahead", 2 * thread_count() * len(block))
         yield block if block.endswith(b"\n") else block + b"\n"
+
+
+def _next_block_bytes(stream: Stream) -> int:
+    """Fewer where cells are short: in memory, a cell of two bytes takes as much as one of 20."""
+    sample = stream.peek(MB // 16)
+    cells = len(sample) - len(sample.translate(None, b",;\t| \n")) + 1
+    return min(_MOST_CELLS * (len(sample) + 1) // cells, BLOCK_BYTES)
 
 
 def is_long(block: bytes) -> bool:
