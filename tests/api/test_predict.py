@@ -175,3 +175,11 @@ def test_evaluate(server, plane):
         rel=1e-10,
     )
     assert codes(reply) == ["missing_values"]
+
+
+def test_an_unseen_numbered_level_is_quoted_as_a_level(server):
+    rows = "account,zone,y\n1,a,1\n2,b,2\n1,b,3\n2,a,5\n1,a,2\n"
+    model = server.fit(rows, target="y", categorical="account")
+    body = {"model_id": model["model_id"], "data": [{"account": 1730, "zone": "a"}]}
+    (warning,) = server.http.post("/predict", json=body).json()["warnings"]
+    assert "where 'account' is '1730'" in warning["message"]

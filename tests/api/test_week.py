@@ -88,3 +88,11 @@ def test_a_fit_on_a_cluster_has_the_profile_of_one_upload(server, client, tmp_pa
     found = client.drift(sharded["model_id"], batch)
     assert found.drifted == ["smoker"]
     assert found.columns == client.drift(whole, batch).columns
+
+
+def test_a_total_is_left_out_of_an_append_even_if_its_label_is_listed_as_missing(server):
+    rows = "item,x,y\na,1,3\nb,2,6\na,3,7\nb,4,11\n,5,11\na,6,13\n"
+    model = server.fit(rows, target="y", missing="indicator")
+    more = "item,x,y\na,1,3\nb,2,5\na,4,10\nTotal,7,18\n"
+    reply = server.http.post(f"/models/{model['model_id']}/rows?na_values=Total", content=more)
+    assert reply.json()["metrics"]["train"]["rows"] == 9

@@ -216,3 +216,11 @@ def test_the_test_of_a_share_is_fishers(old, old_rows, new, rows):
     counts = np.array([old / old_rows]), old_rows, np.array([float(new)]), rows
     assert moved_shares(*counts, p_value * 1.001, "up").all()
     assert not moved_shares(*counts, p_value * 0.999, "up").any()
+
+
+@pytest.mark.parametrize("block", [None, 2500])
+def test_the_commonest_new_level_is_named_after_thousands_of_rare_ones(block):
+    model = fit_frame(pd.DataFrame({"g": list("abab") * 10, "y": [1, 2, 2, 4] * 10}), target="y")
+    batch = pd.DataFrame({"g": [f"id{row}" for row in range(2500)] + ["BIG"] * 5000})
+    found = find_drift(model, blocks_of(batch, block), ReadOptions())
+    assert next(iter(found["columns"][0]["new_levels"].items())) == ("BIG", 5000)

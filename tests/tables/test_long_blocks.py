@@ -88,3 +88,15 @@ def test_a_block_of_short_cells_has_no_more_of_them(line):
     blocks = list(streams.line_blocks(streams.Stream([text], Meter()), Meter(), quoted=True))
     assert b"".join(blocks) == text
     assert 500_000 < max(3 * block.count(b"\n") for block in blocks) < 700_000
+
+
+def test_a_long_run_of_wordy_comments_is_skipped():
+    comments = f"# {'a ' * 100}\n" * 5900
+    assert cells(comments + "x,y\n1,2\n2,4\n") == [{"x": ["1", "2"], "y": ["2", "4"]}]
+
+
+@pytest.mark.parametrize("note", ["it is ok " * 35, "ok" * 800], ids=["wordy", "long"])
+def test_long_lines_do_not_make_a_category_free_text(server, note):
+    lines = (f"s{row % 4000},{note}{row},{row % 4000 % 9 + row % 7}\n" for row in range(12_000))
+    model = server.fit("shop,note,y\n" + "".join(lines), target="y")
+    assert sum(term.startswith("shop=") for term in model["terms"]) == 3999

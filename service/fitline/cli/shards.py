@@ -13,13 +13,13 @@ from pydantic import ValidationError
 
 from fitline.api.queries import FitQuery
 from fitline.cli.terminal import Exit, Stop, progress
-from fitline.design.inspection import HEAD_ROWS
 from fitline.errors import Refusal
 from fitline.fitting.train import train
 from fitline.limits import Limits, Meter
 from fitline.record.document import export
 from fitline.tables.cells.arrays import joined
 from fitline.tables.formats.header import no_rows
+from fitline.tables.joining import HEAD_ROWS, first_rows
 from fitline.tables.options import Reading
 from fitline.tables.reader import open_data
 from fitline.tables.table import Table
@@ -140,6 +140,12 @@ def _tables(path: str, reading: Reading) -> Iterator[Table]:
                 raise
 
 
+def _first_rows_if_any(tables: Iterable[Table]) -> Table | None:
+    blocks = iter(tables)
+    first = next(blocks, None)
+    return None if first is None else first_rows(chain([first], blocks))
+
+
 def _head(paths: list[str], reading: Reading) -> Table:
     """Read the first rows across files: a short one must not decide alone what is free text."""
     heads: list[Table] = []
@@ -147,7 +153,7 @@ def _head(paths: list[str], reading: Reading) -> Table:
     for path in paths:
         if not room:
             break
-        if table := _on_file(lambda tables: next(iter(tables), None), path, reading):
+        if table := _on_file(_first_rows_if_any, path, reading):
             heads.append(table.slice(0, room))
             room -= len(heads[-1])
     if not heads:

@@ -29,7 +29,6 @@ from fitline.tables.shards import Shards
 from fitline.tables.table import Table
 
 Result = TypeVar("Result")
-HEAD_ROWS = 10_000  # Free text and row indices are judged on this many rows.
 _MANY_LEVELS = 1500
 
 
@@ -119,7 +118,7 @@ def _on_data_rows(
 
 
 def _head(shards: Shards) -> Table:
-    head = shards.head().slice(0, HEAD_ROWS)
+    head = shards.head()
     limit_names(head.names)
     return head
 

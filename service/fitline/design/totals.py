@@ -42,7 +42,7 @@ def has_total_labels(block: Labelled) -> bool:
     spellings = {
         block.positions[at]: pl.Series(list(counts), dtype=pl.String)
         for at, counts in block.features.spellings.items()
-        if block.columns[at].na_values is None  # Else a label may be listed, and so be no level.
+        if sum(counts.values()) == len(block.table)  # Else a label may have been read as missing.
     }
     table = block.table
     texts = (spellings.get(at, text_of(table.column(at))) for at in _text_columns(table))

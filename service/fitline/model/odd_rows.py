@@ -11,6 +11,7 @@ from fitline.design.terms.levels import UNSEEN
 from fitline.errors import ROWS_LISTED, Notice, listing, quote
 from fitline.model.model import Model
 from fitline.tables.cells.arrays import spell
+from fitline.tables.cells.columns import Column
 from fitline.tables.table import Table
 
 _MESSAGES = {
@@ -105,8 +106,8 @@ class OddRows:
         if code not in self._tallies:
             row, variable = int(rows[concerned[0]]), int(cells[concerned[0]].argmax())
             feature = self._model.schema.variables[variable].features[0]
-            name = self._model.names[feature]
-            self._tallies[code] = _Tally(_describe(table, row, positions[feature], name))
+            column = self._model.schema.features[feature]
+            self._tallies[code] = _Tally(_describe(table, row, positions[feature], column))
         tally = self._tallies[code]
         tally.count += len(concerned)
         tally.rows += (table.start + rows[concerned[: ROWS_LISTED - len(tally.rows)]]).tolist()
@@ -126,11 +127,11 @@ class OddRows:
         return notices
 
 
-def _describe(table: Table, row: int, position: int, name: str) -> str:
+def _describe(table: Table, row: int, position: int, column: Column) -> str:
     """Where a cell is and, unless it is empty, what it holds."""
     cell = table.column(position)[row]
     cell = cell.item() if isinstance(cell, np.generic) else cell
     if cell is None or cell != cell:
         return table.place(row)
-    value = cell if isinstance(cell, float) else spell(cell)
-    return f"{table.place(row)}, where {quote(name)} is {quote(value)}"
+    value = cell if isinstance(cell, float) and column.kind != "category" else spell(cell)
+    return f"{table.place(row)}, where {quote(column.name)} is {quote(value)}"

@@ -133,7 +133,7 @@ class CategoryWatch(Watch):
         super().__init__(column)
         self._training, self._category = training, category
         self._counts = np.zeros(len(category.levels))
-        self._new_levels: Counter[str] = Counter()  # The first that are met.
+        self._new_levels: Counter[str] = Counter()  # The commonest so far.
         self._rows = 0
 
     def add(self, codes: Floats, spellings: tuple[str, ...]) -> None:
@@ -144,9 +144,8 @@ class CategoryWatch(Watch):
         np.add.at(self._counts, positions[known].astype(np.intp), counts[known])
         self._rows += int(counts.sum())
         for at in np.flatnonzero(~known & (counts > 0)).tolist():
-            spelling = spellings[at][:200]
-            if spelling in self._new_levels or len(self._new_levels) < _NEW_LEVELS_KEPT:
-                self._new_levels[spelling] += int(counts[at])
+            self._new_levels[spellings[at][:200]] += int(counts[at])
+        self._new_levels = Counter(dict(self._new_levels.most_common(_NEW_LEVELS_KEPT)))
 
     def compare(self, significance: float) -> ColumnDrift:
         training, levels, rows = self._training, self._category.levels, self._rows

@@ -1,14 +1,30 @@
-"""Larger blocks, for work whose cost is by the level and not by the row."""
+"""Several blocks as one: for a first look at a table, and for work that costs by the level."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from fitline.tables.cells.arrays import joined
+from fitline.limits import MB
+from fitline.tables.cells.arrays import is_text, joined
 from fitline.tables.table import Table
 
 LARGE_BLOCK_CELLS = 1 << 23
+HEAD_ROWS = 10_000  # Free text and row indices are judged on this many rows.
+_HEAD_BYTES = 32 * MB
+
+
+def first_rows(tables: Iterable[Table]) -> Table:
+    """Where a file's first block happens to end must not decide what is free text."""
+    blocks = iter(tables)
+    run = [next(blocks)]
+    has_text = isinstance(run[0].cells, tuple) and any(map(is_text, run[0].cells))
+    while has_text and sum(map(len, run)) < HEAD_ROWS and sum(map(Table.size, run)) < _HEAD_BYTES:
+        block = next(blocks, None)
+        if block is None or _layout(block) != _layout(run[0]):
+            break
+        run.append(block)
+    return as_one_block(run).slice(0, HEAD_ROWS)
 
 
 def in_large_blocks(tables: Iterable[Table]) -> Iterator[list[Table]]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from fitline.tables.joining import first_rows
 from fitline.tables.table import Table
 
 Result = TypeVar("Result")
@@ -13,7 +14,7 @@ class Shards(Protocol):
     def __len__(self) -> int: ...
 
     def head(self) -> Table:
-        """The first block of the first shard."""
+        """The first rows, at most `HEAD_ROWS`."""
 
     def map(self, task: Callable[[int, Iterable[Table]], Result]) -> list[Result]:
         """Run `task` on each shard's number and blocks, and give the results in order."""
@@ -29,7 +30,7 @@ class OneShard:
         return 1
 
     def head(self) -> Table:
-        return next(iter(self.tables))
+        return first_rows(self.tables)
 
     def map(self, task: Callable[[int, Iterable[Table]], Result]) -> list[Result]:
         return [task(0, self.tables)]

@@ -243,6 +243,8 @@ def line_blocks(stream: Stream, meter: Meter, quoted: bool) -> Iterator[bytes]:
 def _next_block_bytes(stream: Stream) -> int:
     """Fewer where cells are short: in memory, a cell of two bytes takes as much as one of 20."""
     sample = stream.peek(MB // 16)
+    if all(line.startswith(b"#") for line in sample.splitlines()):
+        return BLOCK_BYTES // 2  # Comments have no cells, and the header must be in their block.
     cells = len(sample) - len(sample.translate(None, b",;\t| \n")) + 1
     return min(_MOST_CELLS * (len(sample) + 1) // cells, BLOCK_BYTES)
 
