@@ -85,3 +85,47 @@ def test_a_column_named_like_a_product_is_an_effect_of_its_own(server, formula):
         f"/models/{model['model_id']}", headers={"Accept": "text/plain"}
     ).raise_for_status()
     server.http.get(f"/models/{model['model_id']}/plots/effects.svg").raise_for_status()
+
+
+def test_beside_a_product_a_variable_has_its_effect_at_the_average_level(server):
+    frame = homes()
+    model = server.fit(frame.to_csv(index=False), formula="price ~ size*zone")
+    slopes = {
+        zone: np.polyfit(rows["size"], rows.price, 1)[0] for zone, rows in frame.groupby("zone")
+    }
+    slopes, from_mean = frame.zone.map(slopes), frame["size"] - frame["size"].mean()
+    _, contributions = explained(server, model, frame)
+    assert contributions["size"].to_numpy() == pytest.approx(slopes.mean() * from_mean)
+    departures = (slopes - slopes.mean()) * from_mean
+    assert contributions["size:zone"].to_numpy() == pytest.approx(departures - departures.mean())
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "size*{zone}",
+        "size + size:{zone}",
+        "{zone}*{kind}",
+        "{zone} + {zone}:{kind}",
+        "{zone}:{kind}",
+        "{zone}*{kind} - 1",
+        "poly(size, 2)*{zone}*{kind}",
+        "size*{zone} + C(street)",
+    ],
+)
+def test_the_reference_level_changes_no_effect(server, terms):
+    frame = homes(3000).assign(kind=np.resize(list("aabcc"), 3000), street=np.arange(3000) // 2)
+    frame["price"] += 40 * ((frame.kind == "b") & (frame.zone == "west"))
+    found = []
+    for zone, kind in (("zone", "kind"), ("C(zone, ref='south')", "C(kind, ref='b')")):
+        formula = f"price ~ {terms.format(zone=zone, kind=kind)}"
+        fitted = server.fit(frame.to_csv(index=False), formula=formula)
+        exported = server.http.get(f"/models/{fitted['model_id']}/export.json").content
+        model = server.http.post("/models", content=exported).raise_for_status().json()
+        reply, contributions = explained(server, model, frame)
+        added_up = reply["baseline"] + contributions.sum(axis=1).to_numpy()
+        assert added_up == pytest.approx(reply["predictions"])
+        importances = {effect["name"]: effect["importance"] for effect in model["effects"]}
+        assert contributions.std(ddof=0).to_dict() == pytest.approx(importances)
+        found.append(contributions)
+    pd.testing.assert_frame_equal(*found, atol=1e-6)

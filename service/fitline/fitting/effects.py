@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from fitline.arrays import lengths_of
+from fitline.design.centring import Centring
 from fitline.fitting.inference import Tests
 from fitline.fitting.solution import Solution
 from fitline.model.effects import columns_by_effect, effect_names
@@ -16,8 +17,10 @@ from fitline.model.report import Effect
 def effects(model: Model, solution: Solution, tests: Tests | None) -> list[Effect]:
     """The most important first. Importance is the standard deviation of what one adds."""
     problem = solution.problem
-    coefficients = solution.stated_coefficients.hi
-    centred = problem.columns - np.outer(problem.columns[:, 0], problem.means)
+    centring = Centring(problem.design)
+    coefficients = centring.centred_coefficients(solution.stated_coefficients.hi)
+    deviations = problem.columns - np.outer(problem.columns[:, 0], problem.means)
+    centred = centring.centred_columns(deviations)
     by_effect = columns_by_effect(problem.design)
     names, tested = effect_names(model), _with_their_products(by_effect)
     found = [

@@ -7,6 +7,7 @@ import numpy as np
 
 from fitline.arrays import Floats, chunks
 from fitline.design.basis import rescaling
+from fitline.design.centring import Centring
 from fitline.design.design import Design
 from fitline.design.formula.tokens import written_name
 from fitline.model.model import Model
@@ -49,6 +50,9 @@ class Effects:
         if estimate.averages:
             self._means = estimate.averages.columns
             self._move_to(*estimate.averages.units)
+        self._centring = centring = Centring(self._design.without(model.absorbed))
+        self._means = centring.centred_columns(self._means)
+        self._coefficients = centring.centred_coefficients(self._coefficients)
         by_effect = columns_by_effect(self._design)
         self.variables = list(by_effect)
         self.names = list(effect_names(model).values())
@@ -73,11 +77,11 @@ class Effects:
 
     @cached_property
     def _own_coefficients(self) -> Floats:
-        """[columns, effects], with zeros in the columns of other effects."""
+        """[columns, effects]: for each, the coefficients that give it alone."""
         own = np.zeros((self._design.width, len(self._columns)))
         for effect, columns in enumerate(self._columns):
             own[columns, effect] = self._coefficients[columns]
-        return own
+        return self._centring.plain_coefficients(own)
 
     def contribution(self, effect: int, x: Floats) -> Floats:
         """One column of `contributions`. It reads only that effect's variables."""
@@ -88,6 +92,7 @@ class Effects:
         model, covariance, root = self._model, self._model.estimate.covariance, self._root
         if covariance is None or root is None or model.absorbed in self.variables[effect]:
             return None
+        root = self._centring.centred_coefficients(root)
         pieces = (self._centred(effect, x[piece], root) for piece in chunks(len(x), len(root)))
         lengths: Floats = np.concatenate([np.linalg.norm(piece, axis=1) for piece in pieces])
         return covariance.residual_std * lengths
@@ -95,7 +100,10 @@ class Effects:
     def _centred(self, effect: int, x: Floats, coefficients: Floats) -> Floats:
         """One effect's columns, less their means, times their rows of `coefficients`."""
         variables, columns = set(self.variables[effect]), self._columns[effect]
-        terms = tuple(term for term in self._design.terms if set(term.variables) == variables)
-        own = coefficients[[0, *columns]]
-        own[0] = -self._means[columns] @ own[1:]
-        return Design(terms, self._design.encodings).combine(x, own)
+        own = np.zeros(coefficients.shape)
+        own[columns] = coefficients[columns]
+        own[0] = -self._means[columns] @ own[columns]
+        placed = zip(self._design.terms, self._design.spans, strict=True)
+        spans = {term: span for term, span in placed if variables.issuperset(term.variables)}
+        own = self._centring.plain_coefficients(own)[np.r_[0, *spans.values()]]
+        return Design(tuple(spans), self._design.encodings).combine(x, own)

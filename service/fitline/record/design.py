@@ -148,7 +148,8 @@ class DesignRecord:
 
     @classmethod
     def of(cls, design: Design) -> Self:
-        encodings = [_encoding_of(effect) for effect in design.encodings]
+        crossed = {at for term in design.terms if term.degree > 1 for at in term.variables}
+        encodings = [_encoding_of(each, each.variable in crossed) for each in design.encodings]
         return cls(encodings, [_record_of(term) for term in design.terms])
 
     def build(self) -> Design:
@@ -204,10 +205,10 @@ class DesignRecord:
         return Straightened(**vars(power), low=record.low, high=record.high)
 
 
-def _encoding_of(encoding: Power | Levels) -> Encoding:
+def _encoding_of(encoding: Power | Levels, is_crossed: bool) -> Encoding:
     if isinstance(encoding, Power):
         return NumberEncoding("number", encoding.centre, encoding.scale, encoding.fill)
-    shares = encoding.shares if encoding.fill == "average" else ()
+    shares = encoding.shares if encoding.fill == "average" or is_crossed else ()
     return CategoryEncoding("category", encoding.levels, encoding.case, encoding.fill, shares)
 
 
