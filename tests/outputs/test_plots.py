@@ -13,6 +13,7 @@ from sklearn.metrics import roc_curve
 
 from fitline.outputs.plots import classes, cost, fonts, render, rows
 from fitline.outputs.plots.canvas import drawing
+from fitline.outputs.plots.points import Points
 from tests.fitting import fit, fit_frame, predict, problem
 from tests.servers import ROOT, Server, need
 
@@ -349,3 +350,14 @@ def test_counts_show_deviance_residuals_and_stay_positive_when_adjusted():
     np.testing.assert_allclose(drawn(rows.draw_residuals, model)[0]["training"][1], expected, 1e-6)
     adjusted = drawn(rows.draw_fit, model, None)[0]["training"][1]
     assert (np.sign(adjusted) == np.sign(y)).all()
+
+
+def test_weekdays_are_held_still_along_years_of_days():
+    frame = pd.DataFrame({"day": pd.date_range("2021-01-01", periods=1000)})
+    frame["y"] = np.arange(1000) + 500.0 * (frame.day.dt.day_of_week > 4)
+    points = Points.of(fit_frame(frame, formula="y ~ day + weekday(day)"))
+    days = points.x[:, 0]
+    for heights in (points.predict_at({0: days}), points.adjusted(0)):
+        assert np.ptp(heights - days) == pytest.approx(0, abs=1e-6)
+    short = Points.of(fit_frame(frame[:60], formula="y ~ day + weekday(day)"))
+    assert short.predict_at({0: short.x[:, 0]}) == pytest.approx(short.actual)

@@ -149,7 +149,7 @@ def test_very_many_levels_are_counted_and_their_extremes_named():
     shop = np.arange(200_000) % 100_000
     rows = pd.DataFrame({"shop": shop, "x": np.sin(np.arange(200_000)), "y": shop})
     shown = words(fit_frame(rows, formula="y ~ C(shop) + x"))
-    assert "100,000 levels, from 0 to 99999" in shown
+    assert "100,000 levels; lowest 0, highest 99999" in shown
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")  # The viewer of an SVG has its own fonts.
@@ -188,3 +188,26 @@ def test_every_model_that_the_first_release_stored_is_drawn(tmp_path):
     with Server(f"sqlite:///{tmp_path / 'models.db'}") as server:
         for name in OPTIONS:
             assert server.http.get(f"/models/{name}/plots/effects.svg").status_code == 200, name
+
+
+def test_a_slope_beside_a_product_has_the_error_of_the_average_slope():
+    found = panels(fit_frame(ROWS, formula="y ~ a*zone"))["a"]
+    levels = pd.get_dummies(ROWS.zone, dtype=float)
+    centred = ROWS.join(levels - levels.mean())
+    expected = smf.ols("y ~ a*(south + west)", centred).fit()
+    from_mean = found.along.values - ROWS.a.mean()
+    assert found.heights[0] == pytest.approx(expected.params["a"] * from_mean)
+    assert found.half_widths[0] == pytest.approx(expected.bse["a"] * abs(from_mean))
+
+
+def test_numbered_levels_and_flags_keep_their_order():
+    rows = ROWS.assign(hour=np.arange(400) % 24, y=ROWS.y - 50 * ROWS.flag)
+    found = panels(fit_frame(rows, formula="y ~ C(hour, ref='8') + flag"))
+    for name, count in (("hour", 24), ("flag", 2)):
+        along = found[name].along
+        assert [int(along.levels[int(at)]) for at in along.values] == list(range(count))
+
+
+def test_a_pair_may_be_named_in_either_order():
+    source = Panels(fit_frame(ROWS, formula="y ~ a*zone"), quantile=1)
+    assert [source.panel(at).name for at in source.ranked("zone:a")] == ["a:zone"]

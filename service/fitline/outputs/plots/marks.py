@@ -171,7 +171,7 @@ def _label_along(canvas: Canvas, axes: Axes, along: Dimension, letters: int) -> 
         return True
     axes.set_xlim(-0.5, count - 0.5)
     longest = max((len(along.levels[int(code)]) for code in along.values), default=0)
-    if along.is_season:
+    if along.is_sequence:
         width = longest + 1
         _label_levels(canvas, axes.xaxis, along, step=1 + width * count // letters, width=width)
     elif (min(longest, 12) + 1) * count <= letters:
@@ -205,7 +205,7 @@ def _level_labels(canvas: Canvas, dimension: Dimension, codes: Floats, width: in
 
 def _extremes(canvas: Canvas, along: Dimension) -> str:
     lowest, highest = _level_labels(canvas, along, along.values[[0, -1]], 12)
-    return f"{len(along.levels):,} levels, from {lowest} to {highest}"
+    return f"{len(along.levels):,} levels; lowest {lowest}, highest {highest}"
 
 
 def _notes(canvas: Canvas, panel: Panel) -> list[str]:

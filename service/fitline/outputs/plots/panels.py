@@ -1,5 +1,6 @@
 """The numbers behind the plot of effects: each effect on a grid of its variables."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,7 +17,9 @@ from fitline.tables.cells.columns import Column
 _MOST_LINES = 5
 _MOST_CELLS = 12  # Along a side of a table of levels.
 _MOST_DOTS = 80
+_SHORT_NUMBER = re.compile(r"[0-9]{1,4}")
 _POINTS_ON_A_CURVE, _POINTS_ON_A_SIDE = 120, 40
+_FLAG = ("0", "1")  # The levels of a number that has no other values.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +31,13 @@ class Dimension:
     values: Floats  # A category's are positions of levels, the commonest first.
     seen: Floats  # Its value in each row of the sample, if there is one.
     levels: tuple[str, ...] = ()  # All of a category's, or the 0 and 1 of a flag.
-    is_season: bool = False  # Months, weekdays and hours keep the calendar's order.
+    is_sequence: bool = False  # Whether its levels have an order, as months and numbers have.
     knots: tuple[float, ...] = ()
     is_trimmed: bool = False  # Whether the values stop short of a long tail.
 
     @property
     def is_ordered(self) -> bool:
-        return self.is_season or not self.levels
+        return self.is_sequence or not self.levels
 
     @property
     def positions(self) -> Floats:
@@ -42,7 +45,7 @@ class Dimension:
         return np.arange(len(self.values), dtype=float) if self.levels else self.values
 
     def first(self, count: int) -> "Dimension":
-        """Keep at most that many levels, in the model's order. A season keeps all of them."""
+        """Keep at most that many levels, in the model's order. A sequence keeps all of them."""
         return self if self.is_ordered else replace(self, values=np.sort(self.values[:count]))
 
 
@@ -79,8 +82,10 @@ class Panels:
         """The effects, the most important first: all, or those of a feature, or the one named."""
         names, model = self._effects.names, self._model
         chosen = list(range(len(names)))
-        if feature in names and feature not in model.names:
-            chosen = [names.index(feature)]
+        pairs = {":".join(name.split(":")[::-1]): at for at, name in enumerate(names)}
+        by_name = pairs | {name: at for at, name in enumerate(names)}
+        if feature in by_name and feature not in model.names:
+            chosen = [by_name[feature]]
         elif feature is not None:
             name = model.names[find_feature(model, feature)]
             chosen = [at for at in chosen if name in model.features_of(self._effects.variables[at])]
@@ -103,14 +108,17 @@ class Panels:
         points = _POINTS_ON_A_CURVE if len(variables) == 1 else _POINTS_ON_A_SIDE
         along, *others = sorted(
             (self._dimension(variable, points) for variable in variables),
-            key=lambda each: (not each.is_ordered, not each.is_season, -len(each.levels)),
+            key=lambda each: (not each.is_ordered, not each.is_sequence, -len(each.levels)),
         )
         if not others:
-            along = along if along.is_ordered else self._by_height(effect, along)
+            if along.levels == _FLAG:
+                along = along.first(len(_FLAG))
+            elif not along.is_ordered:
+                along = self._by_height(effect, along)
             return replace(self._evaluated(effect, along), if_missing=self._if_missing(effect))
         by, *further = others
         along, by = along.first(_MOST_CELLS), by.first(_MOST_CELLS if along.levels else _MOST_LINES)
-        # A product is 0 at a reference level or at a centre, so the liveliest slice is shown.
+        # A product is 0 at a number's centre, so the liveliest slice is shown.
         slices = (
             self._evaluated(
                 effect, along, by, tuple((each, _value_to_hold(each, n)) for each in further)
@@ -172,7 +180,10 @@ class Panels:
         if category := model.design.categories.get(variable):
             if model.schema.variables[variable].labels:
                 codes = np.arange(len(category.levels), dtype=float)
-                return Dimension(variable, column, codes, seen, category.levels, is_season=True)
+                return Dimension(variable, column, codes, seen, category.levels, is_sequence=True)
+            if _are_numbered(category.levels):
+                codes = np.argsort([int(level) for level in category.levels]).astype(float)
+                return Dimension(variable, column, codes, seen, category.levels, is_sequence=True)
             counts = np.array(category.shares or level_counts(model, self._sample, variable))
             codes = np.argsort(-counts, kind="stable").astype(float)
             return Dimension(variable, column, codes, seen, category.levels)
@@ -180,7 +191,7 @@ class Panels:
         knots = self._knots(variable)
         known = seen[np.isfinite(seen)] if np.isfinite(seen).any() else np.array(knots)
         if (low, high) == (0, 1) and set(known) == {0, 1}:
-            return Dimension(variable, column, np.array([0.0, 1.0]), seen, ("0", "1"))
+            return Dimension(variable, column, np.array([0.0, 1.0]), seen, _FLAG)
         start, stop = _without_long_tails(low, high, known)
         bends = [knot for knot in knots if start < knot < stop]
         values = np.union1d(np.linspace(start, stop, points), bends)
@@ -192,6 +203,13 @@ class Panels:
         margins = (margin for term, _ in self._model.design.smooth for margin in term.margins)
         own = (each for each in margins if isinstance(each, Knots) and each.variable == variable)
         return max((each.values for each in own), key=len, default=())
+
+
+def _are_numbered(levels: tuple[str, ...]) -> bool:
+    """Whether they are whole numbers with no gap, as hours and years are, and not too many."""
+    if not _MOST_LINES < len(levels) <= _MOST_DOTS or not all(map(_SHORT_NUMBER.fullmatch, levels)):
+        return False
+    return max(map(int, levels)) - min(map(int, levels)) == len(levels) - 1
 
 
 def _without_long_tails(low: float, high: float, known: Floats) -> tuple[float, float]:

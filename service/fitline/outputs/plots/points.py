@@ -8,6 +8,7 @@ import numpy as np
 
 from fitline.arrays import Flags, Floats, Ints
 from fitline.design.features import Features
+from fitline.design.formula.seasons import DAYS_IN_A_CYCLE
 from fitline.design.terms.term import Term
 from fitline.design.variables import with_computed
 from fitline.errors import Refusal, listing, quote, suggestion
@@ -15,6 +16,8 @@ from fitline.model.fit import Fit
 from fitline.model.losses import Likelihood, LogLinked
 from fitline.model.model import Model
 from fitline.tables.names import match_key
+
+_MOST_STEPS = 150  # That a season may make along a curve.
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +106,25 @@ class Points:
 
     def _rows_with(self, values: Mapping[int, Floats]) -> Floats:
         given = np.column_stack(list(values.values()))
-        rows = np.tile(self._typical, (len(given), 1))
-        rows[:, list(values)] = given
+        rows = np.tile(self._typical, (len(given) + 1, 1))  # The first stays typical.
+        rows[1:, list(values)] = given
         levels = {at: each.levels for at, each in self.model.design.categories.items()}
-        return recoded_variables(self.model, rows, levels)
+        x = recoded_variables(self.model, rows, levels)
+        held = [season for feature in values for season in self.quick_seasons(feature)]
+        x[:, held] = x[0, held]
+        return x[1:]
+
+    def quick_seasons(self, feature: int) -> list[int]:
+        """A date's seasons that change too often to be drawn along it, and so are held still."""
+        days = self.model.high[feature] - self.model.low[feature]
+        return [
+            at
+            for at, variable in enumerate(self.model.schema.variables)
+            if variable.labels
+            and variable.features == (feature,)
+            and self.model.schema.features[feature].kind == "date"
+            and days / DAYS_IN_A_CYCLE[variable.labels] * len(variable.labels) > _MOST_STEPS
+        ]
 
     @cached_property
     def _typical(self) -> Floats:

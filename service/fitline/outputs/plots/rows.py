@@ -52,7 +52,7 @@ def draw_predicted(canvas: Canvas, fit: Fit) -> None:
     if "d2" in metrics:
         scores = {"D²": metrics["d2"], "deviance": metrics["deviance"]}
     notes = [note]
-    notes += [f"{name} {value:.4g}" for name, value in scores.items() if value is not None]
+    notes += [f"{name} {_figure(value)}" for name, value in scores.items() if value is not None]
     name = _label(canvas, target, "target")
     canvas.caption(
         "Predicted against actual", "; ".join(notes), f"actual {name}", f"predicted {name}"
@@ -91,11 +91,15 @@ def draw_fit(canvas: Canvas, fit: Fit, feature: str | None) -> None:
     name = _feature_label(canvas, model, at)
     crossed = None if at in model.design.categories else points.crossed_category(at)
     target, note = target_label(canvas, model), ""
-    has_others = len(model.names) > (1 if crossed is None else 2)
-    if has_others and model.positive:
-        note = "; the model is at typical values of the other features"
-    elif has_others:
-        target, note = f"{target}, adjusted", ", adjusted to typical values of the other features"
+    held = [model.variable_names[season].split("(")[0] + "s" for season in points.quick_seasons(at)]
+    if len(model.names) > (1 if crossed is None else 2):
+        held.append("other features" if held else "values of the other features")
+    if held:
+        typical = f"typical {' and '.join(held)}"
+        if model.positive:
+            note = f"; the model is at {typical}"
+        else:
+            target, note = f"{target}, adjusted", f", adjusted to {typical}"
     if at in model.design.categories:
         rows = _draw_levels(canvas, points, at)
         name += _note_on_top_levels(model, at, _MOST_LEVELS)
@@ -205,6 +209,10 @@ def _rows_shown(fit: Fit, shown: int) -> str:
     if metrics["test"] and not fit.report["training"]["options"].get("refit"):
         total += metrics["test"]["rows"]  # A refit has them among its training rows.
     return _count(shown, total, "row")
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 def _count(shown: int, total: int, noun: str) -> str:
