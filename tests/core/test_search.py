@@ -281,3 +281,13 @@ def test_a_forecast_of_riders_starts_where_they_ended(reference_data, end):
     lately = frame[frame.day_type == "W"].rail_boardings[-60:].mean()
     # In 2021 riders were coming back from a collapse, which a knot a year follows only roughly.
     assert 0.25 * lately < forecast.min() < forecast.max() < min(2 * lately, 1.15e6)
+
+
+def test_a_counter_does_not_take_the_trend_from_its_date():
+    days = np.arange(900)
+    truth = 100 + 0.3 * days + 20 * np.sin(2 * np.pi * days / 365.25)
+    frame = pd.DataFrame({"instant": days + 1, "day": pd.date_range("2021-01-01", periods=900)})
+    frame["y"] = truth + np.random.default_rng(0).normal(0, 3, 900)
+    model = fit_frame(frame[:730], target="y", formula="auto")
+    assert "instant" not in model.report["formula"]
+    assert predict_frame(model, frame[730:]) == pytest.approx(truth[730:], rel=0.06)

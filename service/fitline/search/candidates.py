@@ -21,6 +21,7 @@ from fitline.passes.draw import Draw
 from fitline.search.knots import KnotPlacer
 
 _FEWEST_CYCLES = 1.5  # In fewer, a season cannot be told from a trend.
+_IN_STEP = 0.9999  # A correlation.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +54,24 @@ class Candidates:
 
     @cached_property
     def margins(self) -> list[Margin]:
-        """The margins of the variables that are not constant."""
-        varies = np.fmin.reduce(self.x) < np.fmax.reduce(self.x)
-        return list(compress(self.all_margins, varies))
+        """The margins of the variables that are not constant, and do not just count time."""
+        is_useful = np.fmin.reduce(self.x) < np.fmax.reduce(self.x)
+        curves = [each for each in compress(self.all_margins, is_useful) if isinstance(each, Knots)]
+        for time in (each for each in curves if each.has_trend):
+            for other in (each for each in curves if not each.has_trend):
+                # It would take over the trend, and its curve would then stay flat in a forecast.
+                if _are_in_step(self.x[:, time.variable], self.x[:, other.variable]):
+                    is_useful[other.variable] = False
+        return list(compress(self.all_margins, is_useful))
 
     def term_of(self, variable: int) -> Smooth:
         return Smooth((self.all_margins[variable],))
+
+
+def _are_in_step(times: Floats, values: Floats) -> bool:
+    """Whether one is a line in the other, in every row, as a row's number may be in its date."""
+    units = [each / np.abs(each).max() for each in (times, values)]
+    return bool(abs(np.corrcoef(units)[0, 1]) > _IN_STEP)
 
 
 def seasons_of(schema: Schema, draw: Draw) -> list[Variable]:
