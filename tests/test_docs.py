@@ -22,7 +22,7 @@ def commands(page):
     "page", [page for page in PAGES if commands(page)], ids=lambda page: page.name
 )
 def test_commands_run(page, tmp_path):
-    houses = Path(shutil.copy(ROOT / "examples" / "houses.csv", tmp_path))
+    houses = ROOT / "examples" / "houses.csv"
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     with Server() as server:
         if page.name != "README.md":

@@ -170,3 +170,24 @@ def test_any_json_gets_a_model_or_a_4xx(server, change, table):
     assert server.http.post("/fit", content=json.dumps(base | change)).status_code < 500, (
         server.log()[-2500:]
     )
+
+
+@pytest.mark.parametrize(
+    ("formula", "hint"),
+    [("y ~ I(x > 1 & x < 3)", "I((a > 1) * (b < 2))"), ("log(y) ~ auto", "formula=auto")],
+)
+def test_a_natural_mistake_in_a_formula_gets_its_remedy(server, formula, hint):
+    reply = server.http.post("/fit", params={"formula": formula}, content="x,y\n1,2\n2,3\n4,9\n")
+    assert reply.status_code == 422
+    assert hint in reply.json()["detail"]
+
+
+def test_the_equation_counts_the_terms_of_a_second_large_category(server):
+    lines = (f"{row % 1001},{row % 1103},{row % 7}\n" for row in range(5000))
+    model = server.fit("a,b,y\n" + "".join(lines), formula="y ~ C(a) + C(b)")
+    assert model["equation"].endswith("[one of 1000 terms of a] + [one of 1102 terms of b]")
+
+
+def test_one_row_that_is_left_out_is_singular(server):
+    model = server.fit("x,y\n1,2\n2,4\n3,\n4,9\n5,9\n", target="y")
+    assert any("1 row was left out" in each["message"] for each in model["warnings"])

@@ -213,7 +213,7 @@ def examples():
 
 
 def test_the_manuals_examples_run(tmp_path):
-    shutil.copy(HOUSES, tmp_path)
+    shutil.copytree(HOUSES.parent, tmp_path / "examples")
     with Server() as server:
         script = examples().replace("http://localhost:8000", server.url)
         subprocess.run([sys.executable, "-W", "error", "-c", script], cwd=tmp_path, check=True)

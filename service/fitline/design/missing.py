@@ -69,19 +69,25 @@ class MissingCounts:
 
     def _what_was_done(self, policy: Policy) -> str:
         if not self.incomplete:
-            return f"{self.dropped} rows were left out."
+            return f"{_rows_were(self.dropped)} left out."
         if policy == "drop":
             return (
-                f"{self.dropped} rows were left out. missing=indicator or missing=mean would keep "
-                "those that lack only features."
+                f"{_rows_were(self.dropped)} left out. missing=indicator or missing=mean would "
+                "keep those that lack only features."
             )
         if policy == "mean":
             kept = "Features were filled in with their training mean"
         else:
             kept = (
-                f"{self.incomplete} incomplete rows were kept: a missing number took the training "
-                "mean and a term of its own, and a missing level became a level"
+                f"{_rows_were(self.incomplete, 'incomplete row')} kept: a missing number took the "
+                "training mean and a term of its own, and a missing level became a level"
             )
         if self.dropped:
-            return f"{kept}; {self.dropped} rows that lack what cannot be filled in were left out."
+            return (
+                f"{kept}; {_rows_were(self.dropped)} left out for lacking what cannot be filled in."
+            )
         return f"{kept}."
+
+
+def _rows_were(count: int, noun: str = "row") -> str:
+    return f"1 {noun} was" if count == 1 else f"{count} {noun}s were"

@@ -17,6 +17,7 @@ from fitline.model.report import Feature
 from fitline.tables.cells.columns import Column
 
 FEWEST_DIGITS, MOST_DIGITS = 6, 17
+_MOST_LEVELS = 1000  # The equation counts the terms of a larger category.
 
 
 def equation(model: Model, coefficients: Floats, has_intercept: bool, digits: int) -> str:
@@ -32,16 +33,21 @@ def equation(model: Model, coefficients: Floats, has_intercept: bool, digits: in
         if isinstance(term, Smooth):
             parts.append(f"+ s({', '.join(names[variable] for variable in term.variables)})")
             continue
+        if isinstance(term, Levels) and len(term.levels) > _MOST_LEVELS:
+            parts.append(_one_of(term.width, names[term.variable]))
+            continue
         for slope, name in zip(values[span], term.names(names, "[{}]"), strict=True):
             parts.append(f"{'-' if slope < 0 else '+'} {figure(abs(slope))}*{name}")
     if model.absorbed is not None:
-        parts.append(
-            f"+ [one of {model.design.width - design.width} terms of {names[model.absorbed]}]"
-        )
+        parts.append(_one_of(model.design.width - design.width, names[model.absorbed]))
     if model.schema.response.offset is not None:
         parts.append(f"+ {names[model.schema.response.offset]}")
     left = model.linked(_left_side(model, model.schema.target.name))
     return f"{left} = {' '.join(parts).removeprefix('+ ')}"
+
+
+def _one_of(terms: int, category: str) -> str:
+    return f"+ [one of {terms} terms of {category}]"
 
 
 def _left_side(model: Model, target: str) -> str:

@@ -121,5 +121,6 @@ def weighted_if_possible(schema: Schema, table: Table) -> Schema:
 
 def _unpredicted_rows(count: int, columns: list[str]) -> Notice:
     cause = f"a level of {listing(columns)} that the training rows lack" if columns else "overflow"
-    message = f"{count} rows have no prediction, through {cause}, and were left out."
+    rows, were = ("1 row has", "was") if count == 1 else (f"{count} rows have", "were")
+    message = f"{rows} no prediction, through {cause}, and {were} left out."
     return Notice(code="unpredicted_rows", message=message, columns=columns, count=count)

@@ -162,5 +162,7 @@ def find_name(formula: Formula, node: Node, names: Sequence[str]) -> int:
         if starting
         else suggestion(name, names)
     )
+    if name == "auto":
+        hint = " To have the terms found, pass formula=auto with `target`; it chooses a log too."
     problem = f"there is no column {quote(name)}.{hint} The columns are {listing(names)}."
     raise formula.mistake(node, problem, "unknown_column")

@@ -71,6 +71,9 @@ def _token_after(formula: str, end: int) -> Token:
     if not (match := _TOKEN.match(formula, start)):
         if formula[start] in "`'\"":
             raise mistake(formula, start, "this quote is never closed.")
+        if formula[start] == "&":
+            problem = "there is no &. For both of two conditions, write I((a > 1) * (b < 2))."
+            raise mistake(formula, start, f"{problem} A name with such a sign goes in `backticks`.")
         raise mistake(
             formula, start, "this cannot be read. Write a name with such signs in `backticks`."
         )
