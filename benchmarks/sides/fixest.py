@@ -9,6 +9,12 @@ class Fixest(ArraysApp):
     requirements = "pyfixest"
     packages = ("pyfixest", "pandas")
     app = "fixest_app:app"
+    # The heap that fitline's server gives itself, as the rivals in this process have it.
+    variables = (
+        ("MALLOC_ARENA_MAX", "1"),
+        ("MALLOC_MMAP_THRESHOLD_", str(32 << 20)),
+        ("MALLOC_TRIM_THRESHOLD_", str(128 << 20)),
+    )
 
     def fit_panel(self, case, data):
         return Trial(self.send("/fit", data, case.form), lambda reply: reply.json())

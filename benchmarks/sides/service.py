@@ -17,6 +17,7 @@ from benchmarks.sides.side import Side, Trial, fitted
 
 class Service(Side):
     keeping = ()  # The options that let a model be plotted and appended to.
+    variables = ()  # For its environment.
 
     def command(self, port):
         raise NotImplementedError
@@ -24,7 +25,7 @@ class Service(Side):
     def start(self):
         (port,) = free_ports(1)
         self.http = Connection(port)
-        self.process = self.spawn(*self.command(port))
+        self.process = self.spawn(*self.command(port), **dict(self.variables))
         self.cleanup.callback(self.http.close)
         self.process.wait_for(lambda: self.http.get("/healthz"), pause=0.005)
 
