@@ -19,6 +19,7 @@ else:
     Listed = Sparse = Any
 
 Places = NDArray[np.int32]
+_MANY_VALUES = 20_000
 
 
 def sparse(contents: Any, shape: tuple[int, int] | None = None) -> Sparse:
@@ -56,6 +57,17 @@ def scattered(rows: Places, columns: Places, values: Floats, shape: tuple[int, i
 
 def _repeats_joined(matrix: Sparse) -> Sparse:
     return matrix + sparse(matrix.shape)  # A sum joins them with no sort.
+
+
+def add_at(totals: Floats, places: Ints, values: Floats) -> None:
+    """As `np.add.at`. That holds the interpreter's lock, so many values go through a matrix."""
+    if len(values) < max(len(totals) // 4, _MANY_VALUES):
+        np.add.at(totals, places, values)
+    else:
+        ends = np.array([0, len(values)], places.dtype)
+        row = sparse((values, places, ends), (1, len(totals)))
+        row.check_format(full_check=True)  # scipy would write wherever a place points.
+        totals += row.toarray()[0]
 
 
 def times(matrix: Sparse, dense: Floats) -> Floats:

@@ -11,7 +11,7 @@ from fitline.design.rows import Rows
 from fitline.limits import Meter
 from fitline.numerics.entries import LONG_RUN, Entries
 from fitline.numerics.group_matrix import GroupMatrix
-from fitline.numerics.sparse import Sparse, scattered, sparse, times
+from fitline.numerics.sparse import Sparse, add_at, scattered, sparse, times
 from fitline.passes.frame import Frame
 
 _LEAST_SHARED_ROWS = 50_000
@@ -109,10 +109,10 @@ class Columns:
 
     def _dense_by_group(self, groups: Ints, count: int) -> Floats:
         sums = np.zeros((len(self._dense), count))
-        for piece in chunks(len(groups), len(self._dense)):
+        for piece in chunks(len(groups), len(self._dense) // 8 + 1):  # More rows than groups.
             columns = *self._ends(piece).T, *self._terms(piece).T
             for total, column in zip(sums, columns, strict=True):
-                np.add.at(total, groups[piece], column)
+                add_at(total, groups[piece], column)
         return sums.T
 
     def _entries_by_group(self, groups: Ints, count: int) -> Sparse:

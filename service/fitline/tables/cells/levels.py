@@ -149,8 +149,9 @@ def whole_numbers(cells: Cells) -> pl.Series | None:
         return series.cast(pl.Int64) if is_whole else None
     if series.dtype.is_signed_integer():
         return series
-    is_plain = (
-        series.dtype == pl.String and series.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$").all()
+    parts = series[:100], series  # Words show in the first cells.
+    is_plain = series.dtype == pl.String and all(
+        part.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$").all() for part in parts
     )
     return series.cast(pl.Int64) if is_plain else None
 
