@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,13 @@ from tests.servers import Server, need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_environment():
+    """Dask's clusters set malloc's and the thread pools' variables, which later tests inherit."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(scope="session")
