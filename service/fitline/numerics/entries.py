@@ -1,15 +1,15 @@
 """A sparse matrix with the same number of entries in each row, such as a design's levels."""
 
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from fitline.arrays import Floats, Ints, chunks
-from fitline.numerics.sparse import Sparse, from_entries, listed
+from fitline.numerics.sparse import Sparse, add_at, from_entries, listed
 
 MOST_SHARED_WIDTH = 512  # Wider cross-products are too large to hold for several threads.
-_CACHED_ENTRIES = 1 << 16
+_CACHED_PAIRS = 1 << 17  # Their products stay in the processor's cache.
 LONG_RUN = 12_000  # Of rows with many entries, this many are multiplied best at a time.
 _MANY_ENTRIES = 50_000
 DENSE_SHARE = 0.125  # BLAS does over sixty multiplications in the time of a scattered one.
@@ -54,21 +54,26 @@ class Entries(NamedTuple):
         """Add to a matrix what, together with its transpose, is the columns' cross-products."""
         if len(self.columns) > DENSE_SHARE * len(half):
             self._add_as_dense(half)
-            return
-        if self.columns.size >= _MANY_ENTRIES and self.columns.shape[1] >= LONG_RUN // 2:
+        elif self.columns.size >= _MANY_ENTRIES and self.columns.shape[1] >= LONG_RUN // 2:
             self._add_by_matrices(half)
-            return
-        cells, step = half.reshape(-1), max(_CACHED_ENTRIES // len(self.columns), 256)
-        for first in range(0, self.columns.shape[1], step):
-            columns, values = (each[:, first : first + step] for each in self)
-            for entry in range(len(columns)):
-                products = values[entry] * values[entry:]
-                products[0] /= 2
-                places = columns[entry] * len(half) + columns[entry:]
-                np.add.at(cells, places.ravel(), products.ravel())
+        else:
+            self.add_by_pairs(half)
+
+    def add_by_pairs(self, half: Floats) -> None:
+        """The same by multiplying every pair of a row's entries, in a few long calls."""
+        first, second = _pairs(len(self.columns))
+        step = max(_CACHED_PAIRS // len(first), 1)
+        for start in range(0, self.columns.shape[1], step):
+            rows = slice(start, start + step)
+            columns, values = self.columns[:, rows], self.values[:, rows]
+            cells, products = (columns * len(half))[first], values[first]
+            cells += columns[second]
+            products *= values[second]
+            products[first == second] /= 2  # The transpose has each entry's square too.
+            add_at(half.reshape(-1), cells.ravel(), products.ravel())
 
     def _add_by_matrices(self, half: Floats) -> None:
-        """Slower to start than `np.add.at`, but quicker for long runs, and other threads can run.
+        """Slower to start than `add_by_pairs`, but quicker for long runs of many entries.
 
         One entry's products are a sparse matrix, with a row for each cell, times its values.
         """
@@ -90,3 +95,9 @@ class Entries(NamedTuple):
             entries = Entries(self.columns[:, piece], self.values[:, piece])
             block = entries.matrix(len(half)).toarray()
             half += block.T @ block / 2
+
+
+@lru_cache(maxsize=32)
+def _pairs(count: int) -> tuple[Ints, ...]:
+    """Each of that many entries with itself and every later one. numpy is slow to list them."""
+    return np.triu_indices(count)

@@ -7,11 +7,10 @@ import numpy as np
 
 from fitline.arrays import Floats, Ints, chunks
 from fitline.cores import both
-from fitline.numerics.entries import DENSE_SHARE, MOST_SHARED_WIDTH
-from fitline.numerics.sparse import Sparse, add_at, from_entries, rows_scaled, sparse, times
+from fitline.numerics.entries import DENSE_SHARE, MOST_SHARED_WIDTH, Entries
+from fitline.numerics.sparse import Sparse, from_entries, rows_scaled, sparse, times
 
 _LEAST_SHARED_ENTRIES = 100_000
-_CACHED_PAIRS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,18 +105,11 @@ def _scattered_gram(matrix: Sparse) -> Floats:
 
 
 def _half_products(matrix: Sparse, lengths: Ints, wanted: list[int]) -> Floats:
-    """With its transpose, the cross-products of the rows that have one of the wanted lengths."""
-    width = matrix.shape[1]
-    half = np.zeros(width * width)
+    """As `Entries.add_half_products`, of the rows that have one of the wanted lengths."""
+    half = np.zeros((matrix.shape[1],) * 2)
     for length in filter(None, wanted):
-        starts, (first, second) = matrix.indptr[:-1][lengths == length], np.triu_indices(length)
-        step = max(_CACHED_PAIRS // len(first), 1)
-        for at in range(0, len(starts), step):
-            entries = starts[at : at + step] + np.arange(length)[:, None]
-            columns, values = matrix.indices.take(entries), matrix.data.take(entries)
-            cells, products = (columns * width)[first], values[first]
-            cells += columns[second]
-            products *= values[second]
-            products[first == second] /= 2
-            add_at(half, cells.ravel(), products.ravel())
-    return half.reshape(width, width)
+        starts = matrix.indptr[:-1][lengths == length]
+        for piece in chunks(len(starts), length * (length + 1)):  # Two numbers for each pair.
+            places = starts[piece] + np.arange(length)[:, None]
+            Entries(matrix.indices.take(places), matrix.data.take(places)).add_by_pairs(half)
+    return half
