@@ -2,6 +2,7 @@
 
 from benchmarks.sides.fastapi import ArraysApp
 from benchmarks.sides.side import Trial
+from fitline.api.memory import ROOMY
 
 
 class Fixest(ArraysApp):
@@ -10,11 +11,7 @@ class Fixest(ArraysApp):
     packages = ("pyfixest", "pandas")
     app = "fixest_app:app"
     # The heap that fitline's server gives itself, as the rivals in this process have it.
-    variables = (
-        ("MALLOC_ARENA_MAX", "1"),
-        ("MALLOC_MMAP_THRESHOLD_", str(32 << 20)),
-        ("MALLOC_TRIM_THRESHOLD_", str(128 << 20)),
-    )
+    variables = tuple((variable, str(value)) for (variable, _), value in ROOMY.items())
 
     def fit_panel(self, case, data):
         return Trial(self.send("/fit", data, case.form), lambda reply: reply.json())

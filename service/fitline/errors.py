@@ -8,6 +8,7 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 ROWS_LISTED = 100  # A warning gives the indices of this many rows.
+LEVELS_LISTED = 1000  # The equation and the text summary only count a larger category's terms.
 
 
 class Refusal(Exception):

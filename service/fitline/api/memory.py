@@ -12,7 +12,7 @@ _ROOMY_BUDGET_BYTES = 1024 * MB
 _HEAPS = "MALLOC_ARENA_MAX", -8
 _LARGEST_IN_THE_HEAP = "MALLOC_MMAP_THRESHOLD_", -3
 _SPARE = "MALLOC_TRIM_THRESHOLD_", -1
-_ROOMY = {_HEAPS: 1, _LARGEST_IN_THE_HEAP: 32 * MB, _SPARE: 128 * MB}
+ROOMY = {_HEAPS: 1, _LARGEST_IN_THE_HEAP: 32 * MB, _SPARE: 128 * MB}
 _TIGHT = {_HEAPS: 1, _LARGEST_IN_THE_HEAP: MB, _SPARE: 8 * MB}
 
 
@@ -24,7 +24,7 @@ def share_one_heap(budget_bytes: int = _ROOMY_BUDGET_BYTES) -> None:
     if platform.libc_ver()[0] != "glibc":
         return
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    settings = _ROOMY if budget_bytes >= _ROOMY_BUDGET_BYTES else _TIGHT
+    settings = ROOMY if budget_bytes >= _ROOMY_BUDGET_BYTES else _TIGHT
     for (variable, parameter), value in settings.items():
         if variable not in os.environ:
             ctypes.CDLL(None).mallopt(parameter, value)

@@ -4,6 +4,7 @@ As they are fitted, `size` beside `size:zone` is the slope in the reference zone
 slope in the average zone, whichever is the reference, and the product has the departures from that.
 """
 
+import itertools
 from collections.abc import Iterator
 from decimal import Decimal
 
@@ -58,23 +59,16 @@ def _lower_parts(design: Design) -> Iterator[tuple[int, int, float]]:
     """What centring adds to each product: a lower column, the product's, and a multiplier."""
     for term in design.terms:
         if isinstance(term, Crossed):
-            for column_key, combination in zip(term.keys(), _centred(term), strict=True):
+            centred = map(multiplied, itertools.product(*map(_less_shares, term.factors)))
+            for column_key, combination in zip(term.keys(), centred, strict=True):
                 del combination[column_key]
                 for key, number in combination.items():
                     for position, sign in _columns_for(key, design):
                         yield position, design.positions[column_key], sign * float(number)
 
 
-def _centred(term: Crossed) -> list[Combination]:
-    products: list[Combination] = [{CONSTANT: Decimal(1)}]
-    for factor in term.factors:
-        own = _less_shares(factor)
-        products = [multiplied([earlier, each]) for earlier in products for each in own]
-    return products
-
-
 def _less_shares(factor: Term) -> list[Combination]:
-    """A factor's columns. A category without a reference has no lower term to give to."""
+    """A factor's columns, with each indicator less its share if the category has a reference."""
     keys = factor.keys()
     if isinstance(factor, Levels) and factor.has_reference and factor.shares:
         pairs = zip(keys, factor.shares[1:], strict=True)
@@ -83,7 +77,7 @@ def _less_shares(factor: Term) -> list[Combination]:
 
 
 def _columns_for(key: Key, design: Design) -> Iterator[tuple[int, int]]:
-    """The positions and signs of the columns that add up to this one."""
+    """Positions and signs of the columns that add up to this one; none if the design lacks it."""
     if key in design.positions:
         yield design.positions[key], 1
     elif first := next((each for each in key if each.kind == "level" and not each.number), None):

@@ -19,8 +19,8 @@ def effects(model: Model, solution: Solution, tests: Tests | None) -> list[Effec
     problem = solution.problem
     centring = Centring(problem.design)
     coefficients = centring.centred_coefficients(solution.stated_coefficients.hi)
-    deviations = problem.columns - np.outer(problem.columns[:, 0], problem.means)
-    centred = centring.centred_columns(deviations)
+    less_means = problem.columns - np.outer(problem.columns[:, 0], problem.means)
+    centred = centring.centred_columns(less_means)
     by_effect = columns_by_effect(problem.design)
     names, tested = effect_names(model), _with_their_products(by_effect)
     found = [

@@ -12,12 +12,12 @@ from fitline.design.terms.knots import Knots
 from fitline.design.terms.levels import Levels
 from fitline.design.terms.smooth import Smooth
 from fitline.design.terms.straightened import Straightened
+from fitline.errors import LEVELS_LISTED
 from fitline.model.model import Model
 from fitline.model.report import Feature
 from fitline.tables.cells.columns import Column
 
 FEWEST_DIGITS, MOST_DIGITS = 6, 17
-_MOST_LEVELS = 1000  # The equation counts the terms of a larger category.
 
 
 def equation(model: Model, coefficients: Floats, has_intercept: bool, digits: int) -> str:
@@ -33,7 +33,7 @@ def equation(model: Model, coefficients: Floats, has_intercept: bool, digits: in
         if isinstance(term, Smooth):
             parts.append(f"+ s({', '.join(names[variable] for variable in term.variables)})")
             continue
-        if isinstance(term, Levels) and len(term.levels) > _MOST_LEVELS:
+        if isinstance(term, Levels) and len(term.levels) > LEVELS_LISTED:
             parts.append(_one_of(term.width, names[term.variable]))
             continue
         for slope, name in zip(values[span], term.names(names, "[{}]"), strict=True):

@@ -89,13 +89,17 @@ class Effects:
 
     def std_errors(self, effect: int, x: Floats) -> Floats | None:
         """The standard errors of `contribution`. An absorbed category has none."""
-        model, covariance, root = self._model, self._model.estimate.covariance, self._root
-        if covariance is None or root is None or model.absorbed in self.variables[effect]:
+        covariance, root = self._model.estimate.covariance, self._centred_root
+        if covariance is None or root is None or self._model.absorbed in self.variables[effect]:
             return None
-        root = self._centring.centred_coefficients(root)
         pieces = (self._centred(effect, x[piece], root) for piece in chunks(len(x), len(root)))
         lengths: Floats = np.concatenate([np.linalg.norm(piece, axis=1) for piece in pieces])
         return covariance.residual_std * lengths
+
+    @cached_property
+    def _centred_root(self) -> Floats | None:
+        """The root of the centred coefficients' covariance, which only plots need."""
+        return None if self._root is None else self._centring.centred_coefficients(self._root)
 
     def _centred(self, effect: int, x: Floats, coefficients: Floats) -> Floats:
         """One effect's columns, less their means, times their rows of `coefficients`."""
@@ -103,6 +107,7 @@ class Effects:
         own = np.zeros(coefficients.shape)
         own[columns] = coefficients[columns]
         own[0] = -self._means[columns] @ own[columns]
+        # A centred product is made of its own term and the lower ones of the same variables.
         placed = zip(self._design.terms, self._design.spans, strict=True)
         spans = {term: span for term, span in placed if variables.issuperset(term.variables)}
         own = self._centring.plain_coefficients(own)[np.r_[0, *spans.values()]]

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from fitline.errors import LEVELS_LISTED
 from fitline.outputs.layout import aligned, cell_text, printable
 from fitline.outputs.smooth_effects import SmoothEffects
 
-_MOST_LEVELS = 1000  # The terms of a larger category are counted, not listed.
 _ESTIMATE = ("std_error", "t", "p_value", "lower", "upper")
 _METRICS = {
     "rows": "rows",
@@ -54,7 +54,7 @@ def _coefficients(reply: Mapping[str, Any], smooth: SmoothEffects) -> str:
     large = [
         column
         for column in reply["columns"]
-        if len(column["levels"] or ()) > _MOST_LEVELS
+        if len(column["levels"] or ()) > LEVELS_LISTED
         and f"{column['name']}={column['levels'][-1]}" in reply["terms"]
     ]
     unlisted = {f"{column['name']}={level}" for column in large for level in column["levels"]}

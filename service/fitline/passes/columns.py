@@ -109,7 +109,8 @@ class Columns:
 
     def _dense_by_group(self, groups: Ints, count: int) -> Floats:
         sums = np.zeros((len(self._dense), count))
-        for piece in chunks(len(groups), len(self._dense) // 8 + 1):  # More rows than groups.
+        # Each call of `add_at` goes through all the groups, so pieces are up to 8 times as long.
+        for piece in chunks(len(groups), len(self._dense) // 8 + 1):
             columns = *self._ends(piece).T, *self._terms(piece).T
             for total, column in zip(sums, columns, strict=True):
                 add_at(total, groups[piece], column)

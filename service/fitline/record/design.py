@@ -208,6 +208,7 @@ class DesignRecord:
 def _encoding_of(encoding: Power | Levels, is_crossed: bool) -> Encoding:
     if isinstance(encoding, Power):
         return NumberEncoding("number", encoding.centre, encoding.scale, encoding.fill)
+    # Shares fill in a missing level, and centre a product's effects.
     shares = encoding.shares if encoding.fill == "average" or is_crossed else ()
     return CategoryEncoding("category", encoding.levels, encoding.case, encoding.fill, shares)
 

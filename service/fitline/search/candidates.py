@@ -21,7 +21,7 @@ from fitline.passes.draw import Draw
 from fitline.search.knots import KnotPlacer
 
 _FEWEST_CYCLES = 1.5  # In fewer, a season cannot be told from a trend.
-_IN_STEP = 0.9999  # A correlation.
+_IN_STEP = 0.9999  # With a higher correlation, a number only repeats a time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +57,11 @@ class Candidates:
         """The margins of the variables that are not constant, and do not just count time."""
         is_useful = np.fmin.reduce(self.x) < np.fmax.reduce(self.x)
         curves = [each for each in compress(self.all_margins, is_useful) if isinstance(each, Knots)]
-        for time in (each for each in curves if each.has_trend):
-            for other in (each for each in curves if not each.has_trend):
-                # It would take over the trend, and its curve would then stay flat in a forecast.
-                if _are_in_step(self.x[:, time.variable], self.x[:, other.variable]):
-                    is_useful[other.variable] = False
+        times = [self.x[:, each.variable] for each in curves if each.has_trend]
+        for other in (each.variable for each in curves if not each.has_trend):
+            # It would take over the trend, and its curve would then stay flat in a forecast.
+            if any(_are_in_step(time, self.x[:, other]) for time in times):
+                is_useful[other] = False
         return list(compress(self.all_margins, is_useful))
 
     def term_of(self, variable: int) -> Smooth:

@@ -15,7 +15,7 @@ _HEAD_BYTES = 32 * MB
 
 
 def first_rows(tables: Iterable[Table]) -> Table:
-    """Where a file's first block happens to end must not decide what is free text."""
+    """Up to `HEAD_ROWS` rows. With text, they go past the first block, which may be short."""
     blocks = iter(tables)
     run = [next(blocks)]
     has_text = isinstance(run[0].cells, tuple) and any(map(is_text, run[0].cells))

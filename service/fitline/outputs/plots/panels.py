@@ -82,8 +82,8 @@ class Panels:
         """The effects, the most important first: all, or those of a feature, or the one named."""
         names, model = self._effects.names, self._model
         chosen = list(range(len(names)))
-        pairs = {":".join(name.split(":")[::-1]): at for at, name in enumerate(names)}
-        by_name = pairs | {name: at for at, name in enumerate(names)}
+        by_name = {_backwards(name): at for at, name in enumerate(names)}
+        by_name |= {name: at for at, name in enumerate(names)}
         if feature in by_name and feature not in model.names:
             chosen = [by_name[feature]]
         elif feature is not None:
@@ -112,7 +112,7 @@ class Panels:
         )
         if not others:
             if along.levels == _FLAG:
-                along = along.first(len(_FLAG))
+                along = replace(along, values=np.sort(along.values))
             elif not along.is_ordered:
                 along = self._by_height(effect, along)
             return replace(self._evaluated(effect, along), if_missing=self._if_missing(effect))
@@ -203,6 +203,11 @@ class Panels:
         margins = (margin for term, _ in self._model.design.smooth for margin in term.margins)
         own = (each for each in margins if isinstance(each, Knots) and each.variable == variable)
         return max((each.values for each in own), key=len, default=())
+
+
+def _backwards(effect_name: str) -> str:
+    """Such as zone:floor for floor:zone."""
+    return ":".join(reversed(effect_name.split(":")))
 
 
 def _are_numbered(levels: tuple[str, ...]) -> bool:

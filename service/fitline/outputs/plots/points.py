@@ -17,7 +17,7 @@ from fitline.model.losses import Likelihood, LogLinked
 from fitline.model.model import Model
 from fitline.tables.names import match_key
 
-_MOST_STEPS = 150  # That a season may make along a curve.
+_MOST_CHANGES = 150  # A season whose level changes more often along a curve would blur it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,13 +106,13 @@ class Points:
 
     def _rows_with(self, values: Mapping[int, Floats]) -> Floats:
         given = np.column_stack(list(values.values()))
-        rows = np.tile(self._typical, (len(given) + 1, 1))  # The first stays typical.
-        rows[1:, list(values)] = given
+        rows = np.tile(self._typical, (len(given), 1))
+        rows[:, list(values)] = given
         levels = {at: each.levels for at, each in self.model.design.categories.items()}
         x = recoded_variables(self.model, rows, levels)
-        held = [season for feature in values for season in self.quick_seasons(feature)]
-        x[:, held] = x[0, held]
-        return x[1:]
+        if held := [season for feature in values for season in self.quick_seasons(feature)]:
+            x[:, held] = recoded_variables(self.model, self._typical[None], levels)[:, held]
+        return x
 
     def quick_seasons(self, feature: int) -> list[int]:
         """A date's seasons that change too often to be drawn along it, and so are held still."""
@@ -123,7 +123,7 @@ class Points:
             if variable.labels
             and variable.features == (feature,)
             and self.model.schema.features[feature].kind == "date"
-            and days / DAYS_IN_A_CYCLE[variable.labels] * len(variable.labels) > _MOST_STEPS
+            and days / DAYS_IN_A_CYCLE[variable.labels] * len(variable.labels) > _MOST_CHANGES
         ]
 
     @cached_property

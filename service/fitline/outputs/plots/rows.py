@@ -91,15 +91,11 @@ def draw_fit(canvas: Canvas, fit: Fit, feature: str | None) -> None:
     name = _feature_label(canvas, model, at)
     crossed = None if at in model.design.categories else points.crossed_category(at)
     target, note = target_label(canvas, model), ""
-    held = [model.variable_names[season].split("(")[0] + "s" for season in points.quick_seasons(at)]
-    if len(model.names) > (1 if crossed is None else 2):
-        held.append("other features" if held else "values of the other features")
-    if held:
-        typical = f"typical {' and '.join(held)}"
-        if model.positive:
-            note = f"; the model is at {typical}"
-        else:
-            target, note = f"{target}, adjusted", f", adjusted to {typical}"
+    held = _held_still(points, at, has_others=len(model.names) > (1 if crossed is None else 2))
+    if held and model.positive:
+        note = f"; the model is at typical {held}"
+    elif held:
+        target, note = f"{target}, adjusted", f", adjusted to typical {held}"
     if at in model.design.categories:
         rows = _draw_levels(canvas, points, at)
         name += _note_on_top_levels(model, at, _MOST_LEVELS)
@@ -112,6 +108,15 @@ def draw_fit(canvas: Canvas, fit: Fit, feature: str | None) -> None:
     else:
         rows = _draw_curves(canvas, points, at, crossed)
         canvas.caption("Fitted curves", _rows_shown(fit, rows) + note, name, target)
+
+
+def _held_still(points: Points, at: int, has_others: bool) -> str:
+    """Name what stays typical along a feature, such as "weekdays and other features"."""
+    seasons = [points.model.variable_names[season] for season in points.quick_seasons(at)]
+    held = [f"{name.partition('(')[0]}s" for name in seasons]  # weekday(day) gives weekdays.
+    if has_others:
+        held.append("other features" if held else "values of the other features")
+    return " and ".join(held)
 
 
 def _draw_curve(canvas: Canvas, points: Points, at: int) -> int:

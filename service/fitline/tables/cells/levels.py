@@ -149,7 +149,7 @@ def whole_numbers(cells: Cells) -> pl.Series | None:
         return series.cast(pl.Int64) if is_whole else None
     if series.dtype.is_signed_integer():
         return series
-    parts = series[:100], series  # Words show in the first cells.
+    parts = series[:100], series  # The first cells rule out most columns at once.
     is_plain = series.dtype == pl.String and all(
         part.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$").all() for part in parts
     )
